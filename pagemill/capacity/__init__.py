@@ -1,0 +1,1 @@
+"""Benchmarks of a server, the candidate gate and the cost model."""

@@ -1,0 +1,1 @@
+"""Preparing page images for a model."""

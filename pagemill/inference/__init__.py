@@ -1,0 +1,1 @@
+"""The inference loop, and the tasks that run on it."""

@@ -1,0 +1,1 @@
+"""Scans and PDFs to Markdown."""

@@ -1,0 +1,69 @@
+"""A loaded project."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PositiveInt, SecretStr, StringConstraints
+
+from pagemill.errors import UsageError
+from pagemill.project.dataset import DatasetSettings
+from pagemill.serving.settings import ServerSettings
+from pagemill.serving.types import Server
+from pagemill.settings import Settings
+
+# Names become folders, Dagster keys and SQL schemas.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,62}$")]
+
+
+class ProjectSettings(Settings):
+    store: str = "store"
+    servers: dict[Name, ServerSettings] = {}
+    datasets: dict[Name, DatasetSettings] = {}
+    max_concurrent_runs: PositiveInt = 3
+    postgres_url: SecretStr | None = None
+    celery_broker_url: SecretStr | None = None
+    cost: dict[str, Any] = {}
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """How a message about an unknown name ends."""
+    known = list(known)
+    if near := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"did you mean `{near[0]}`?"
+    return f"choose from {', '.join(known)}." if known else "there are none yet, so add one."
+
+
+@dataclass(frozen=True)
+class Project:
+    settings: ProjectSettings
+    file: Path
+    root: Path  # relative paths start here
+    state_dir: Path
+
+    @property
+    def store_url(self) -> str:
+        return self.locate(self.settings.store)
+
+    def locate(self, path: str) -> str:
+        """An absolute path or URL for what the project file writes."""
+        return path if "://" in path else str(self.root / Path(path).expanduser())
+
+    def dataset(self, name: str) -> DatasetSettings:
+        if name not in self.settings.datasets:
+            raise UsageError(f"{self.file.name} has no dataset `{name}`; {suggestion(name, self.settings.datasets)}")
+        return self.settings.datasets[name]
+
+    def server(self, name: str) -> Server:
+        if name not in self.settings.servers:
+            raise UsageError(f"{self.file.name} has no server `{name}`; {suggestion(name, self.settings.servers)}")
+        return Server(name, self.settings.servers[name], self.root, self.state_dir, self._default_profile(name))
+
+    def _default_profile(self, server: str) -> str:
+        datasets = self.settings.datasets.values()
+        if any(dataset.ocr == server for dataset in datasets):
+            return "surya"
+        asks = any(dataset.task == "answer" and server in (dataset.server, dataset.escalate_to) for dataset in datasets)
+        return "documents" if asks else "text"

@@ -1,0 +1,1 @@
+"""Scoring against labels, grounding and review."""

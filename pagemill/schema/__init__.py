@@ -1,0 +1,1 @@
+"""What a JSON Schema means to the server, the validator and Parquet."""

@@ -1,0 +1,1 @@
+"""The gateway, and the client that talks to it."""

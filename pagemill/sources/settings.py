@@ -1,0 +1,23 @@
+"""The keys of a dataset that say how its source is read."""
+
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from pagemill.settings import Settings, Strings
+
+
+class ReadSettings(Settings):
+    task: Literal["extract", "answer", "ocr"] = "extract"
+    include: Strings = []
+    exclude: Strings = []
+    html_column: str | None = None
+    markdown_column: str | None = None
+    image_column: str | None = None
+    question_column: str | None = None
+    url_column: str | None = None
+    time_column: str | None = None
+    keep_columns: Strings = []
+    questions: Strings = []
+    max_page_bytes: PositiveInt = 20_000_000
+    max_document_bytes: PositiveInt = 1_000_000_000

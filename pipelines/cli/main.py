@@ -1,0 +1,77 @@
+"""The `pagemill` command."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from pagemill import __version__
+from pagemill.errors import PagemillError
+
+from .options import ProjectOption, err
+
+COMMAND_MODULES = (
+    "start",
+    "run",
+    "ui",
+    "status",
+    "report",
+    "sql",
+    "export",
+    "preview",
+    "upkeep",
+    "server",
+    "oneliners",
+    "ocr",
+    "capacity",
+    "cost",
+    "serve",
+    "doctor",
+    "lora",
+)
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _name in COMMAND_MODULES:
+    if os.path.exists(os.path.join(os.path.dirname(__file__), f"{_name}.py")):
+        app.add_typer(import_module(f".{_name}", __package__).app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"pagemill {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    project: ProjectOption = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show tracebacks and Dagster's log.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
+) -> None:
+    """Turn captured web pages, scans and PDFs into validated, typed Parquet."""
+    if project:
+        os.environ["PAGEMILL_PROJECT"] = str(project)
+
+
+def main() -> None:
+    # A shell starts a background job with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if "--verbose" in sys.argv:  # It is taken before or after the command.
+        os.environ["PAGEMILL_VERBOSE"] = "1"
+    try:
+        app([argument for argument in sys.argv[1:] if argument != "--verbose"], prog_name="pagemill")
+    except Exception as error:
+        if os.environ.get("PAGEMILL_VERBOSE"):
+            err.print_exception()
+        if isinstance(error, PagemillError):
+            err.print(str(error))
+            sys.exit(error.exit_status)
+        err.print(f"Pagemill stopped on {type(error).__name__}: {error} (--verbose shows where).")
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

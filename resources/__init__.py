@@ -1,0 +1,1 @@
+"""The Dagster resources: the model servers and the store."""
