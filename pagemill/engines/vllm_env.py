@@ -1,0 +1,66 @@
+"""The official vLLM, in an environment of its own: its pins clash with those of other packages."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+from uv import find_uv_bin
+
+from pagemill.errors import ServerError, UsageError
+
+DEFAULT_VERSION = "0.32.0"
+
+_log = logging.getLogger("pagemill")
+_DONE = "installed"
+
+
+def cache_dir() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pagemill"
+    return Path(os.environ.get("PAGEMILL_CACHE") or default).absolute()
+
+
+def vllm_program(version: str) -> Path:
+    if not re.fullmatch(r"\d[\w.+]*", version):
+        raise UsageError(f"`vllm_version` must be a version such as {DEFAULT_VERSION}, not `{version}`.")
+    return cache_dir() / f"vllm-{version}" / "bin" / "vllm"
+
+
+def is_installed(version: str) -> bool:
+    folder = vllm_program(version).parent
+    return (folder.parent / _DONE).exists() and (folder / "python").exists()
+
+
+def install_vllm(version: str) -> None:
+    """Once for each user and version. An install counts only when it ends, so an interrupted one is done again."""
+    if is_installed(version):
+        return
+    folder = vllm_program(version).parents[1]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    _log.info("Installing vLLM %s in %s. It takes about 10 GB, once.", version, folder)
+    with FileLock(f"{folder}.lock"):
+        if is_installed(version):
+            return
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            _uv(version, "venv", "--python", sys.executable, str(folder))
+            _uv(version, "pip", "install", "--python", str(folder / "bin" / "python"), f"vllm=={version}")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        (folder / _DONE).touch()
+
+
+def _uv(version: str, *arguments: str) -> None:
+    # It runs in the cache folder, so that the uv settings of the user's project do not apply.
+    done = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, text=True, cwd=cache_dir())
+    if done.returncode:
+        cause = re.sub(r"//[^/@\s]+@", "//", " ".join(done.stderr.split()))[-400:].rstrip(".")
+        raise ServerError(
+            f"vLLM {version} could not be installed ({cause}); check `vllm_version`, the network and the disk, "
+            "or name your own vLLM in `command`."
+        )
