@@ -1,8 +1,9 @@
 """The keys of a dataset that say how its scans and PDFs are read."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from pagemill.settings import Settings, Strings
 
@@ -24,3 +25,16 @@ class ScanSettings(Settings):
     max_pages: PositiveInt = 5000
     pdf_password: SecretStr | None = None
     page_timeout_s: PositiveFloat = 120
+
+    @field_validator("languages")
+    @classmethod
+    def _one_code_each(cls, languages: list[str]) -> list[str]:
+        """`eng+deu`, as tesseract writes it, is a list too."""
+        codes = list(dict.fromkeys(re.findall(r"[^\s+,]+", " ".join(languages))))
+        if not codes:
+            raise ValueError("name at least one language, such as eng")
+        return codes
+
+    @property
+    def password(self) -> str | None:
+        return self.pdf_password.get_secret_value() if self.pdf_password else None

@@ -1,0 +1,116 @@
+"""Reading a page with the tesseract program."""
+
+import io
+import itertools
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from PIL import Image
+
+from pagemill.errors import ItemError
+from pagemill.images.raster import Raster
+from pagemill.ocr.availability import require_tesseract
+from pagemill.ocr.lines import compounds, join_lines
+from pagemill.ocr.types import Block, Box, union
+
+# Page segmentation modes.
+ORIENTATION, AUTOMATIC, ONE_COLUMN, ONE_BLOCK = 0, 3, 4, 6
+_WORD_LEVEL = "5"
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    paragraph: tuple[str, str]
+    line: str
+    box: Box
+    confidence: float  # 0 to 100
+    text: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    words: list[Word]
+
+    @cached_property
+    def confidence(self) -> float:
+        """The mean over characters."""
+        return sum(word.confidence * len(word.text) for word in self.words) / max(1, self.characters)
+
+    @cached_property
+    def characters(self) -> int:
+        return sum(len(word.text) for word in self.words)
+
+    @cached_property
+    def sure_characters(self) -> int:
+        """Letters and digits in words that tesseract is sure of. It is often sure of a stray mark, too."""
+        counts = (sum(map(str.isalnum, word.text)) for word in self.words if word.confidence >= 75)
+        return sum(count for count in counts if count > 1)
+
+    @cached_property
+    def sideways(self) -> bool:
+        boxes = [word.box for word in self.words if len(word.text) > 2]
+        return 2 * sum(bottom - top > right - left for left, top, right, bottom in boxes) > len(boxes)
+
+    def blocks(self) -> list[Block]:
+        paragraphs = [list(words) for _, words in itertools.groupby(self.words, lambda word: word.paragraph)]
+        texts = [
+            [" ".join(word.text for word in line) for _, line in itertools.groupby(words, lambda word: word.line)]
+            for words in paragraphs
+        ]
+        known = compounds(itertools.chain.from_iterable(texts))
+        return [
+            Block("Text", union([word.box for word in words]), join_lines(lines, known))
+            for words, lines in zip(paragraphs, texts, strict=True)
+        ]
+
+
+class Tesseract:
+    """All of one page's calls share a time limit, which ends just before the worker's so that no child is left."""
+
+    def __init__(self, languages: list[str], timeout_s: float, started: float) -> None:
+        self._program, self._languages = require_tesseract(languages), "+".join(languages)
+        self._timeout_s, self._deadline = timeout_s, started + 0.95 * timeout_s
+
+    def read(self, raster: Raster, mode: int = AUTOMATIC) -> Reading:
+        done = self._run(raster, mode, "-l", self._languages, "-c", "tessedit_create_tsv=1")
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip()[-200:] or f"exit status {done.returncode}"
+            raise ItemError(f"tesseract failed: {cause}")
+        rows = (line.split("\t") for line in done.stdout.decode(errors="replace").split("\n"))
+        return Reading([_word(row) for row in rows if row[0] == _WORD_LEVEL and row[-1].strip()])
+
+    def orientation(self, raster: Raster) -> tuple[int, float]:
+        """The clockwise turn that makes the page upright, and how sure that is: 0 on too little text."""
+        report = self._run(raster, ORIENTATION, "-c", "min_characters_to_try=20").stdout.decode(errors="replace")
+        found = re.search(r"Rotate: (\d+)\s+Orientation confidence: ([\d.]+)", report)
+        return (int(found[1]), float(found[2])) if found else (0, 0)
+
+    def _run(self, raster: Raster, mode: int, *options: str) -> subprocess.CompletedProcess[bytes]:
+        command = [self._program, "stdin", "stdout", "--psm", str(mode), *options]
+        if raster.dpi and 70 <= raster.dpi <= 2400:
+            command += ["--dpi", str(round(raster.dpi))]
+        pixels = _portable(raster.image)
+        try:
+            return subprocess.run(command, input=pixels, capture_output=True, timeout=self._deadline - time.monotonic())
+        except subprocess.TimeoutExpired as error:
+            raise ItemError(f"took longer than the limit of {self._timeout_s:g} s (page_timeout_s)") from error
+
+
+def _word(row: list[str]) -> Word:
+    _, _, block, paragraph, line, _, *place, confidence, text = row
+    left, top, width, height = map(int, place)
+    return Word((block, paragraph), line, (left, top, left + width, top + height), float(confidence), text.strip())
+
+
+def _portable(image: Image.Image) -> bytes:
+    """Tesseract reads its input a byte at a time, so the fewest channels that lose nothing are sent."""
+    if image.mode == "RGB" and len({band.tobytes() for band in image.split()}) == 1:
+        image = image.getchannel(0)
+    if image.mode == "L" and not any(image.histogram()[1:255]):
+        image = image.convert("1", dither=Image.Dither.NONE)
+    buffer = io.BytesIO()
+    image.save(buffer, "PPM")
+    return buffer.getvalue()
