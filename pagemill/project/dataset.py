@@ -1,6 +1,6 @@
 """An entry of `datasets`."""
 
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
@@ -8,6 +8,9 @@ from pagemill.markdown.settings import ConverterSettings
 from pagemill.ocr.settings import TESSERACT, ScanSettings
 from pagemill.settings import Share, Strings
 from pagemill.sources.settings import ReadSettings
+
+if TYPE_CHECKING:
+    from pagemill.schema.record import RecordSchema
 
 CHAINS = {
     "extract": ("captures", "markdown", "extractions", "records"),
@@ -63,6 +66,11 @@ class DatasetSettings(ReadSettings, ScanSettings):
             if getattr(self, key):
                 raise ValueError(f"`{type(self).model_fields[key].alias or key}` is for task extract, so remove it")
         return self
+
+    def record_schema(self) -> "RecordSchema":
+        from pagemill.schema.record import RecordSchema
+
+        return RecordSchema(self.json_schema or {}, self.records_from, self.allow_no_record)
 
     @property
     def chain(self) -> tuple[str, ...]:

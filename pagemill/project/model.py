@@ -56,6 +56,12 @@ class Project:
             raise UsageError(f"{self.file.name} has no dataset `{name}`; {suggestion(name, self.settings.datasets)}")
         return self.settings.datasets[name]
 
+    def origin(self, name: str) -> str:
+        """The dataset that reads the source: this one, or the one at the end of its `from`."""
+        while upstream := self.dataset(name).upstream:
+            name = upstream
+        return name
+
     def server(self, name: str) -> Server:
         if name not in self.settings.servers:
             raise UsageError(f"{self.file.name} has no server `{name}`; {suggestion(name, self.settings.servers)}")

@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+from pagemill.project.model import Project
+
 TEXT, COUNT, REAL, FLAG, TIME = pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC")
 
 
@@ -64,6 +65,7 @@ MARKDOWN = pa.schema(
         column("width", COUNT, "The width of the upright page, in the unit of the boxes."),
         column("height", COUNT, "The height of the upright page, in the unit of the boxes."),
         column("flags", pa.list_(TEXT), "Reasons to doubt the text."),
+        column("sha256", TEXT, "The hash of the bytes that it was made from."),
         _FETCHED_AT,
     ]
 )
@@ -122,3 +124,16 @@ REVIEW = pa.schema(
         column("context", TEXT, "The source text that comes nearest to it."),
     ]
 )
+
+
+def kept_fields(project: Project, name: str) -> list[pa.Field]:
+    kept = project.dataset(project.origin(name)).keep_columns
+    return [column(key, TEXT, "Kept from the source's row.") for key in kept]
+
+
+def table_schema(project: Project, name: str, table: str) -> pa.Schema:
+    if table != "records":
+        return {"captures": CAPTURES, "markdown": MARKDOWN, "extractions": EXTRACTIONS, "review": REVIEW}[table]
+    dataset = project.dataset(name)
+    body = ANSWER if dataset.task == "answer" else dataset.record_schema().fields
+    return pa.schema([*RECORD_HEAD, *body, *kept_fields(project, name)])

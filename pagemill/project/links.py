@@ -1,0 +1,67 @@
+"""Checks between the entries of a project file."""
+
+import zoneinfo
+
+from pagemill.errors import UsageError
+from pagemill.inference.prompt import check_template
+from pagemill.project.dataset import DatasetSettings
+from pagemill.project.model import ProjectSettings, suggestion
+from pagemill.project.yaml_file import YamlFile
+from pagemill.schema.check import check_schema
+
+_FIXED_BY_ORIGIN = (
+    *("converter", "ocr", "languages", "include", "exclude", "keep_columns", "partition_size"),
+    *("html_column", "markdown_column", "url_column", "time_column"),
+)
+
+
+def check_links(settings: ProjectSettings, file: YamlFile) -> None:
+    spelt: dict[str, str] = {}
+    for name, dataset in settings.datasets.items():
+        # SQL ignores letter case, and Dagster's names have no dashes.
+        if (twin := spelt.setdefault(name.lower().replace("-", "_"), name)) != name:
+            raise file.error(("datasets", name), f"`{name}` and `{twin}` are too alike; rename one.")
+        if fault := _servers(settings, dataset) or _upstream(settings, name) or _own_keys(dataset):
+            raise file.error(("datasets", name, fault[0]), f"in datasets.{name}, {fault[1]}")
+
+
+def _servers(settings: ProjectSettings, dataset: DatasetSettings) -> tuple[str, str] | None:
+    if dataset.task != "ocr" and not dataset.server:
+        return "server", f"`server` must name an entry of `servers`; {suggestion('', settings.servers)}"
+    if dataset.task == "ocr" and dataset.server:
+        return "server", f"task ocr names its server with `ocr: {dataset.server}`, so remove `server`."
+    for key, server in (("server", dataset.server), ("escalate_to", dataset.escalate_to), ("ocr", dataset.ocr_server)):
+        if server and server not in settings.servers:
+            known = [*settings.servers, *(["tesseract"] if key == "ocr" else [])]
+            return key, f"there is no server `{server}`; {suggestion(server, known)}"
+    return None
+
+
+def _upstream(settings: ProjectSettings, name: str) -> tuple[str, str] | None:
+    dataset, path = settings.datasets[name], [name]
+    while upstream := settings.datasets[path[-1]].upstream:
+        if upstream not in settings.datasets:
+            return "from", f"there is no dataset `{upstream}`; {suggestion(upstream, settings.datasets)}"
+        if upstream in path:
+            return "from", "`from` goes round in a circle; give one of these datasets a `source`."
+        if settings.datasets[upstream].task == "answer":
+            return "from", f"`{upstream}` has no Markdown to reuse; name a dataset of task extract or ocr."
+        path.append(upstream)
+    for key in _FIXED_BY_ORIGIN if dataset.upstream else ():
+        if key in dataset.model_fields_set and getattr(dataset, key) != getattr(settings.datasets[path[-1]], key):
+            return key, f"`{key}` comes from `{path[-1]}`, so set it there."
+    return None
+
+
+def _own_keys(dataset: DatasetSettings) -> tuple[str, str] | None:
+    key = "schema"
+    try:
+        if dataset.json_schema is not None:
+            check_schema(dataset.json_schema, dataset.records_from)
+        key = "prompt_template"
+        check_template(dataset.prompt_template, dataset.task)
+    except UsageError as error:
+        return key, str(error)[0].lower() + str(error)[1:]
+    if dataset.timezone != "UTC" and dataset.timezone not in zoneinfo.available_timezones():
+        return "timezone", f"`{dataset.timezone}` is no time zone; write one such as Europe/Berlin."
+    return None
