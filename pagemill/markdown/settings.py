@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from pagemill.settings import Settings
 
@@ -17,3 +17,9 @@ class ConverterSettings(Settings):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("name")
+    @classmethod
+    def _one_spelling(cls, name: str) -> str:
+        name = name.strip() if ":" in name else name.strip().lower()
+        return "full" if name == "whole_page" else name

@@ -1,0 +1,97 @@
+"""A short YAML header with one value for each fact that a page states about itself."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pagemill.markdown.clues import element_facts, microdata_facts
+from pagemill.markdown.content import Content
+from pagemill.markdown.json_ld import json_ld_facts
+from pagemill.markdown.page import Page
+from pagemill.markdown.text import letters, squeeze
+
+_ORDER = (
+    "title name brand price highest_price currency availability sku product_id mpn gtin isbn model color rating "
+    "reviews author published modified starts ends location employer site url description"
+).split()
+_META = {
+    "name": "og:title twitter:title dc.title citation_title",
+    "brand": "product:brand og:brand brand",
+    "price": "product:sale_price:amount product:price:amount og:price:amount price",
+    "currency": "product:price:currency og:price:currency",
+    "availability": "product:availability og:availability",
+    "sku": "product:retailer_item_id product:sku sku",
+    "author": "author article:author dc.creator dcterms.creator citation_author parsely-author sailthru.author",
+    "published": "article:published_time og:published_time date dc.date dc.date.issued dcterms.date dcterms.created "
+    "citation_publication_date citation_date pubdate publishdate publish-date parsely-pub-date sailthru.date",
+    "modified": "article:modified_time og:updated_time",
+    "site": "og:site_name",
+    "description": "description og:description",
+}
+_META_KEYS = [(name, key) for key, names in _META.items() for name in names.split()]
+_LONGEST_VALUE = 300
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_SURROGATE = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_TIME_OF_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[T ]\d.*")
+_NEEDS_QUOTES = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=<]|: | #|:$""")
+_ZERO = re.compile(r"\D*0[0.,]*\D*")
+
+
+def front_matter(page: Page, content: Content, body: str) -> str:
+    """Empty for a page without text, unless its data describes a product or an article."""
+    facts: dict[str, str] = {}
+    for key, value in _candidates(page, content):
+        if key not in facts and (value := _cleaned(key, value)):
+            facts[key] = value
+    if (
+        not body
+        and not facts.keys() & {"price", "sku", "brand", "gtin"}
+        and not facts.keys() >= {"author", "published"}
+    ):
+        return ""
+    _drop_repeats(facts, body)
+    lines = [f"{key}: {_yaml(facts[key])}" for key in _ORDER if key in facts]
+    return "\n".join(["---", *lines, "---"]) if lines else ""
+
+
+def _candidates(page: Page, content: Content) -> Iterator[tuple[str, str]]:
+    """From the most to the least reliable source."""
+    yield "title", page.title
+    yield "url", page.canonical or page.meta.get("og:url", "")
+    if page.json_ld:
+        heading = page.blocks[content.title].plain if content.title is not None else ""
+        yield from json_ld_facts(page.json_ld, letters(page.title + heading + page.meta.get("og:title", "")))
+    yield from microdata_facts(page, content)
+    yield from ((key, page.meta[name]) for name, key in _META_KEYS if name in page.meta)
+    yield from element_facts(page, content)
+
+
+def _cleaned(key: str, value: str) -> str:
+    value = squeeze(_SURROGATE.sub("", _TAG.sub(" ", value) if key == "description" else value))
+    if key == "availability":
+        value = value.rpartition("/")[2]
+    elif key in ("published", "modified"):
+        value = _TIME_OF_DAY.sub("", value)
+    if key == "price" and _ZERO.fullmatch(value):
+        return ""
+    if key in ("author", "brand") and value.startswith(("http:", "https:")):
+        return ""
+    if value.lower() in ("null", "none", "undefined", "n/a"):
+        return ""
+    return value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE].rsplit(" ", 1)[0] + "…"
+
+
+def _drop_repeats(facts: dict[str, str], body: str) -> None:
+    title = letters(facts.get("title", ""))
+    for key in ("name", "site"):
+        if key in facts and letters(facts[key]) in title:
+            del facts[key]
+    for key, same in [("modified", "published"), ("highest_price", "price"), ("product_id", "sku"), ("mpn", "sku")]:
+        if key in facts and facts[key] == facts.get(same):
+            del facts[key]
+    if "description" in facts and (len(body) > 1500 or facts["description"][:60] in body):
+        del facts["description"]
+
+
+def _yaml(value: str) -> str:
+    return json.dumps(value, ensure_ascii=False) if _NEEDS_QUOTES.search(value) else value

@@ -1,0 +1,59 @@
+"""A page as a flat list of blocks, with the spans of them that its elements cover."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from selectolax.lexbor import LexborNode
+
+Kind = Literal["paragraph", "line", "heading", "code", "table", "term"]
+
+
+@dataclass(slots=True, eq=False)
+class Nest:
+    """A list item, definition or quote that blocks sit in."""
+
+    marker: str
+    parent: "Nest | None"
+    depth: int
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    kind: Kind
+    text: str  # Markdown, less the marks of its heading level and its nests
+    plain: str  # the same without link targets, so that `links` does not change what is kept
+    size: int  # characters that a reader sees
+    linked: int  # those of them inside links
+    nest: Nest | None
+    level: int = 0  # of a heading
+
+
+@dataclass(slots=True)
+class Region:
+    """The blocks of one element, and what its tag, role and names hint at."""
+
+    start: int
+    end: int
+    hints: int
+
+
+@dataclass(slots=True)
+class Clue:
+    """An element that may hold a fact."""
+
+    node: LexborNode
+    hints: int
+    position: int  # the index of the block in which it starts
+
+
+@dataclass(slots=True)
+class Page:
+    html: str
+    title: str = ""
+    canonical: str = ""
+    blocks: list[Block] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)  # inner ones first
+    clues: list[Clue] = field(default_factory=list)
+    microdata: list[Clue] = field(default_factory=list)
+    meta: dict[str, str] = field(default_factory=dict)
+    json_ld: list[str] = field(default_factory=list)

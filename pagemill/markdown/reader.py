@@ -1,0 +1,139 @@
+"""Reads HTML into a `Page` in one pass. It keeps its own stack, so no depth of nesting can overflow Python's."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pagemill.markdown import hints as hint
+from pagemill.markdown.builder import Attributes, Builder
+from pagemill.markdown.inline import SEAM, absolute
+from pagemill.markdown.limits import MAX_DEPTH, too_deep
+from pagemill.markdown.page import Clue, Page, Region
+from pagemill.markdown.text import squeeze
+
+_IGNORED = frozenset(
+    "-comment style svg template iframe canvas audio video noembed datalist textarea rp map source track".split()
+)
+_METADATA = frozenset({"script", "meta", "link", "title"})
+_BLOCKS = frozenset(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noframes noscript ol p pre section "
+    "summary table tbody td tfoot th thead tr ul xmp".split()
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4}", re.I)
+_ANNOTATIONS = frozenset({"style", "role", "hidden", "itemprop", "rel", "data-testid", "data-test", "property"})
+
+# What to go back to when an element ends: its siblings, its closing step, its hints, and its first block and part.
+_Frame = tuple[Iterator[LexborNode], tuple[Callable[[Any], None], Any] | None, int, bool, int, int]
+
+
+def read_page(html: str, url: str | None, links: bool) -> Page:
+    tree = LexborHTMLParser(html)
+    page = Page(html)
+    base = None
+    if links:
+        declared = tree.css_first("base[href]")
+        base = (absolute(url or "", declared.attributes["href"]) if declared else "") or url or ""
+    if tree.root:
+        _walk(tree.root, page, Builder(page, base))
+    return page
+
+
+def _walk(root: LexborNode, page: Page, builder: Builder) -> None:
+    """The hot loop of the converter: it runs for every node, so the common cases are written out in place."""
+    blocks, parts, openers = page.blocks, builder.inline.parts, builder.openers
+    name_hints, tag_hints = hint.name_hints, hint.TAG_HINTS
+    stack: list[_Frame] = []
+    siblings = root.iter(include_text=True)
+    touching = False  # the last thing read was the end of an element
+    while True:
+        for node in siblings:
+            tag = node.tag or "-comment"
+            if tag == "-text":
+                text = node.text_content or ""
+                if parts or not text.isspace():
+                    parts.append(text)
+                touching = False
+                continue
+            if tag in _IGNORED:
+                continue
+            attributes = node.attributes
+            if tag in _METADATA:
+                _note_metadata(page, node, tag, attributes)
+                continue
+            hints = tag_hints.get(tag, 0)
+            if attributes and tag != "body":
+                if names := attributes.get("class"):
+                    hints |= name_hints(names)
+                if (names := attributes.get("id")) and tag != "section" and tag[0] != "h":
+                    hints |= name_hints(names)
+                if not _ANNOTATIONS.isdisjoint(attributes):
+                    hints |= _annotated(page, node, attributes)
+            is_block = tag in _BLOCKS
+            if is_block:
+                if parts:
+                    builder.flush()
+            elif touching and parts:
+                parts.append(SEAM)
+            if hints & hint.FACT:
+                page.clues.append(Clue(node, hints, len(blocks)))
+            first_block, first_part = len(blocks), len(parts)
+            opener = openers.get(tag) or (builder.open_cents if hints & hint.CENTS else None)
+            closing = opener(node, tag, attributes) if opener else None
+            stack.append((siblings, closing, hints, is_block, first_block, first_part))
+            siblings = iter(()) if tag in builder.READ_WHOLE else node.iter(include_text=True)
+            touching = False
+            if len(stack) > MAX_DEPTH:
+                raise too_deep()
+            break
+        else:
+            if not stack:
+                builder.flush()
+                return
+            siblings, closing, hints, is_block, first_block, first_part = stack.pop()
+            if is_block and parts:
+                builder.flush()
+            if closing:
+                closing[0](closing[1])
+            if hints:
+                if len(blocks) > first_block:
+                    if hints & hint.REGION:
+                        builder.flush()
+                        page.regions.append(Region(first_block, len(blocks), hints))
+                elif len(parts) > first_part:
+                    builder.drop_if_junk(first_part, hints)
+            touching = True
+
+
+def _annotated(page: Page, node: LexborNode, attributes: Attributes) -> int:
+    """The hints in the rarer attributes."""
+    hints = hint.ROLE_HINTS.get((attributes.get("role") or "").lower(), 0)
+    if "hidden" in attributes and attributes["hidden"] != "until-found":
+        hints |= hint.HIDDEN
+    if (style := attributes.get("style")) and _HIDING_STYLE.search(style):
+        hints |= hint.HIDDEN
+    if attributes.get("itemprop") or attributes.get("property"):
+        page.microdata.append(Clue(node, 0, len(page.blocks)))
+    if attributes.get("rel") == "author":
+        hints |= hint.AUTHOR
+    if name := attributes.get("data-testid") or attributes.get("data-test"):
+        hints |= hint.name_hints(name)
+    return hints
+
+
+def _note_metadata(page: Page, node: LexborNode, tag: str, attributes: Attributes) -> None:
+    if tag == "script":
+        if "ld+json" in (attributes.get("type") or "").lower():
+            page.json_ld.append(node.text())
+    elif tag == "title":
+        page.title = page.title or squeeze(node.text())
+    elif attributes.get("itemprop"):
+        page.microdata.append(Clue(node, 0, len(page.blocks)))
+    if tag == "meta":
+        name, content = attributes.get("property") or attributes.get("name"), attributes.get("content")
+        if name and content:
+            page.meta.setdefault(name.strip().lower(), content)
+    elif tag == "link" and (attributes.get("rel") or "").lower() == "canonical":
+        page.canonical = page.canonical or squeeze(attributes.get("href") or "")
