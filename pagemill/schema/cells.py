@@ -7,10 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pagemill.schema.layout import Path
-from pagemill.schema.reply import Misfit
 from pagemill.schema.shape import Kind, Shape, is_struct
-from pagemill.schema.text import storable
+from pagemill.schema.text import Misfit, Path, scrubbed
 from pagemill.tables.columns import COUNT, FLAG, REAL, TEXT, TIME, column
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -57,7 +55,7 @@ _SCALARS: dict[Kind, tuple[pa.DataType, tuple[type, ...], Any]] = {
 
 
 def arrow_field(name: str, shape: Shape) -> pa.Field:
-    return column(name, _arrow_type(shape), storable(shape.description or f"The schema's {name}."))
+    return column(name, _arrow_type(shape), scrubbed(shape.description or f"The schema's {name}."))
 
 
 def _arrow_type(shape: Shape) -> pa.DataType:
@@ -68,7 +66,7 @@ def _arrow_type(shape: Shape) -> pa.DataType:
     return _SCALARS[shape.kind][0] if shape.kind in _SCALARS else TEXT
 
 
-def arrow_value(value: Any, shape: Shape, path: Path) -> Any:
+def arrow_value(shape: Shape, value: Any, path: Path) -> Any:
     """Raises Misfit for a value that its column cannot hold."""
     if value is None:
         return None
@@ -81,9 +79,9 @@ def arrow_value(value: Any, shape: Shape, path: Path) -> Any:
                 raise Misfit(path, f"{value!r} cannot be stored, as {error}") from None
     elif shape.item:
         if isinstance(value, list):
-            return [arrow_value(item, shape.item, (*path, index)) for index, item in enumerate(value)]
+            return [arrow_value(shape.item, item, (*path, index)) for index, item in enumerate(value)]
     elif not is_struct(shape):
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     elif isinstance(value, dict):
-        return {name: arrow_value(value.get(name), inner, (*path, name)) for name, inner in shape.properties.items()}
+        return {name: arrow_value(inner, value.get(name), (*path, name)) for name, inner in shape.properties.items()}
     raise Misfit(path, f"{value!r} does not fit a column of type {shape.kind.name.lower()}")

@@ -15,13 +15,12 @@ from referencing.jsonschema import specification_with
 
 from pagemill.errors import UsageError
 from pagemill.schema.patterns import compiled
-from pagemill.schema.text import brief, place
+from pagemill.schema.text import Path, brief, place
 
 MAX_DEPTH = 64
 MAX_VALUES = 20_000
 
 Node = dict[str, Any] | bool
-_Path = tuple[str | int, ...]
 _DRAFTS: dict[str, Any] = {
     "2020-12": jsonschema.Draft202012Validator,
     "2019-09": jsonschema.Draft201909Validator,
@@ -48,7 +47,7 @@ class Document:
         self.draft = _draft_of(self.root)
         self.ref_hides_siblings = self.draft not in (_DRAFTS["2020-12"], _DRAFTS["2019-09"])
         self._targets: dict[int, Node] = {}
-        self._seen: dict[int, tuple[dict[str, Any], _Path]] = {}
+        self._seen: dict[int, tuple[dict[str, Any], Path]] = {}
         self._resolve_all()
         finished: set[int] = set()
         for node, _ in self._seen.values():
@@ -65,8 +64,8 @@ class Document:
     def _resolve_all(self) -> None:
         specification = specification_with(self.draft.ID_OF(self.draft.META_SCHEMA))
         resolver = Registry().resolver_with_root(specification.create_resource(self.root))
-        inside: list[tuple[Node, _Path, Any]] = [(self.root, (), resolver)]
-        pointed_at: list[tuple[Node, _Path, Any]] = []
+        inside: list[tuple[Node, Path, Any]] = [(self.root, (), resolver)]
+        pointed_at: list[tuple[Node, Path, Any]] = []
         while inside or pointed_at:
             is_checked = bool(inside)  # A reference can point where the meta-schema did not look.
             node, path, resolver = (inside or pointed_at).pop()
@@ -100,7 +99,7 @@ class Document:
 
 def _json_copy(schema: dict[str, Any]) -> dict[str, Any]:
     """YAML can share one object between places, hold itself, and read `2024-01-01` and `on` as other than text."""
-    pending: list[tuple[Any, _Path]] = [(schema, ())]
+    pending: list[tuple[Any, Path]] = [(schema, ())]
     count = 0
     while pending:
         value, path = pending.pop()
@@ -130,14 +129,14 @@ def _draft_of(root: dict[str, Any]) -> Any:
     raise faults[0]
 
 
-def _fault(draft: Any, node: Node, path: _Path) -> UsageError | None:
+def _fault(draft: Any, node: Node, path: Path) -> UsageError | None:
     if error := best_match(draft(draft.META_SCHEMA, registry=Registry()).iter_errors(node)):
         where = place((*path, *error.absolute_path))
         return UsageError(f"The schema is not a valid JSON Schema at {where}: {brief(error.message)}.")
     return None
 
 
-def _children(node: dict[str, Any]) -> Iterator[tuple[_Path, dict[str, Any]]]:
+def _children(node: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
     for keyword, value in node.items():
         if keyword in _BY_NAME and isinstance(value, dict):
             found = [((keyword, name), child) for name, child in value.items()]
@@ -148,7 +147,7 @@ def _children(node: dict[str, Any]) -> Iterator[tuple[_Path, dict[str, Any]]]:
         yield from ((steps, child) for steps, child in found if isinstance(child, dict))
 
 
-def _look_up(resolver: Any, reference: Any, path: _Path) -> Any:
+def _look_up(resolver: Any, reference: Any, path: Path) -> Any:
     try:
         found = resolver.lookup(reference)
         if isinstance(found.contents, dict | bool):
@@ -162,7 +161,7 @@ def _look_up(resolver: Any, reference: Any, path: _Path) -> Any:
     )
 
 
-def _check_patterns(node: dict[str, Any], path: _Path) -> None:
+def _check_patterns(node: dict[str, Any], path: Path) -> None:
     try:
         if "pattern" in node:
             compiled(node["pattern"])

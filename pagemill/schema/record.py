@@ -12,9 +12,11 @@ from referencing import Registry
 
 from pagemill.schema.cells import arrow_field, arrow_value, parse_date, parse_date_time
 from pagemill.schema.check import analyse
+from pagemill.schema.layout import Column
 from pagemill.schema.merge import merge
 from pagemill.schema.patterns import MATCH_TIMEOUT_S, compiled
-from pagemill.schema.reply import Misfit, NotJson, parse_reply
+from pagemill.schema.reply import NotJson, parse_reply
+from pagemill.schema.text import Misfit, Path
 from pagemill.status import Status
 
 _NO_RECORD = {
@@ -63,10 +65,8 @@ class RecordSchema:
 
     def rows(self, value: Any) -> list[dict[str, Any]]:
         """The rows of a valid or merged value, for `pa.Table.from_pylist` with `fields`."""
-        return [
-            {column.name: arrow_value(found, column.shape, path) for column, found, path in cells}
-            for cells in self._layout.cells(value)
-        ]
+        shared = _cells(self._layout.shared, value, ())
+        return [_cells(self._layout.own, element, path) | shared for element, path in self._layout.elements(value)]
 
     def merge(self, values: list[Any]) -> Any:
         """One value from the valid values of a long document's parts, in their order."""
@@ -81,6 +81,10 @@ class RecordSchema:
             raise Misfit((), f"the value is too deep or too large to validate ({type(failure).__name__})") from None
         if error:
             raise Misfit(tuple(error.absolute_path), error.message + (f" ({error.cause})" if error.cause else ""))
+
+
+def _cells(columns: list[Column], holder: Any, path: Path) -> dict[str, Any]:
+    return {column.name: arrow_value(column.shape, *column.read(holder, path)) for column in columns}
 
 
 def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterator[ValidationError]:

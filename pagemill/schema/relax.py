@@ -170,8 +170,10 @@ class _Relaxer:
                 first = [self.node([child]) or {} for child in leading]
                 return {"prefixItems": first, "items": False if rest is None else rest}
         rules = [part["items"] for part in parts if isinstance(part.get("items"), dict | bool)]
+        if not rules:
+            return {}
         items = self.node(rules)
-        return {"maxItems": 0} if items is None else {"items": items} if rules else {}
+        return {"maxItems": 0} if items is None else {"items": items}
 
 
 def _first_of(parts: _Parts, keywords: Iterable[str]) -> dict[str, Any]:

@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from pagemill.schema.layout import Path
-from pagemill.schema.text import brief, place, storable
+from pagemill.schema.text import Misfit, Path, brief, scrubbed
 
 MAX_NESTING = 64
 _MAX_DIGITS = 400  # past a float's range, and far below where int() gets slow
@@ -16,13 +15,6 @@ _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 class NotJson(Exception):
     pass
-
-
-class Misfit(Exception):
-    """JSON that the schema or a column does not take."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"at {place(path)}: {brief(cause, 180)}")
 
 
 @dataclass(frozen=True)
@@ -52,7 +44,7 @@ def _float(literal: str) -> float | _Unusable:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
-        key = storable(key)
+        key = scrubbed(key)
         differs = key in found and repr(found[key]) != repr(value)
         found[key] = _Unusable("the key comes twice, with different values") if differs else value
     return found
@@ -80,7 +72,7 @@ def parse_reply(text: str | None, lenient: bool) -> Any:
 
 def _cleaned(value: Any, path: Path) -> Any:
     if isinstance(value, str):
-        return storable(value)
+        return scrubbed(value)
     if isinstance(value, _Unusable):
         raise Misfit(path, value.cause)
     if len(path) > MAX_NESTING:
