@@ -53,9 +53,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant, parse_int=_integer, parse_float=_float)
 
 
-def parse_reply(text: str | None, lenient: bool) -> Any:
+def parse_reply(reply: str | None, lenient: bool) -> Any:
     """Raises NotJson or Misfit."""
-    text = (text or "").removeprefix("\ufeff").strip()
+    text: str = (reply or "").removeprefix("\ufeff").strip()
     if not text:
         raise NotJson("the reply has no content")
     if lenient and (fenced := _FENCE.fullmatch(text)):
