@@ -1,12 +1,13 @@
 """Whether a page bears marks, and where. Paper, dust and a scanner's dark edges are not marks."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
-from pagemill.ocr.types import Box, union
+from pagemill.images.raster import fit
 
 # Contrasts with the paper around a mark, out of 255.
 _VISIBLE = 26  # Below this there is only grain and show-through.
@@ -14,67 +15,99 @@ _LIKELY_PRINT = 45
 _CLEAR = 90  # No show-through is this dark.
 _WORKING_PIXELS = 1_500_000  # about 125 dpi on A4
 _TILE = 48
-_SMALLEST_MARK = 7  # pixels at the working size
+_LETTER = 8  # the height of a digit in 7-point type, at the working size
 _CROWDED = 0.004  # This share of the page's middle in clear ink is more than dust.
+
+
+_Bounds = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Ink:
-    contrast: int = 0  # of the darkest marks
-    box: Box | None = None  # around all marks; None if there are none
+    contrast: int  # of the darkest marks
+    few_marks: bool  # a page number, or dirt
+    light_on_dark: bool
+    uneven: bool  # the paper is partly in shadow
 
     @property
     def faint(self) -> bool:
-        """Pale print or strong show-through: only reading it tells which."""
+        """Pale print, or strong show-through."""
         return self.contrast < _CLEAR
+
+    @property
+    def doubtful(self) -> bool:
+        """Only reading the marks tells whether they are print."""
+        return self.faint or self.few_marks
 
     @property
     def likely_print(self) -> bool:
         return self.contrast >= _LIKELY_PRINT
 
 
-def contrast_map(grey: Image.Image) -> np.ndarray:
-    """How far each pixel is from the paper around it, in either direction."""
-    pixels = np.asarray(grey)
-    rows, columns = max(1, grey.height // _TILE), max(1, grey.width // _TILE)
+def working_copy(image: Image.Image) -> Image.Image:
+    return image.convert("L").resize(fit(*image.size, _WORKING_PIXELS), Image.Resampling.BOX)
+
+
+def _paper(grey: Image.Image) -> np.ndarray:
+    """The page as it would look with nothing on it: the median of each tile."""
+    tile = max(_TILE, math.isqrt(grey.width * grey.height) // 25)
+    rows, columns = max(1, grey.height // tile), max(1, grey.width // tile)
     sample = np.asarray(grey.resize((columns * 12, rows * 12), Image.Resampling.NEAREST))
     tiles = np.median(sample.reshape(rows, 12, columns, 12), axis=(1, 3)).astype(np.uint8)
-    paper = np.asarray(Image.fromarray(tiles).resize(grey.size, Image.Resampling.BILINEAR))
+    return np.asarray(Image.fromarray(tiles).resize(grey.size, Image.Resampling.BILINEAR))
+
+
+def _distance(pixels: np.ndarray, paper: np.ndarray) -> np.ndarray:
     return np.maximum(pixels, paper) - np.minimum(pixels, paper)
 
 
-def working_copy(image: Image.Image) -> Image.Image:
-    factor = max(1, round(math.sqrt(image.width * image.height / _WORKING_PIXELS)))
-    return image.convert("L").reduce(factor)
+def clear_ink(grey: Image.Image) -> np.ndarray:
+    return _distance(np.asarray(grey), _paper(grey)) >= _CLEAR
 
 
-def find_ink(image: Image.Image) -> Ink:
-    small = working_copy(image)
-    contrast = contrast_map(small)
+def find_ink(image: Image.Image) -> Ink | None:
+    """None on a blank page."""
+    grey = working_copy(image)
+    pixels, paper = np.asarray(grey), _paper(grey)
+    contrast = _distance(pixels, paper)
     height, width = contrast.shape
-    middle = contrast[height // 8 : height - height // 8, width // 8 : width - width // 8]
-    if np.count_nonzero(middle >= _CLEAR) > _CROWDED * middle.size:
-        return Ink(int(middle.max()), (0, 0, *image.size))
+    middle = np.s_[height // 8 : height - height // 8, width // 8 : width - width // 8]
+    dim, bright = np.percentile(paper[middle][::8, ::8], (5, 95))
+    clear = contrast[middle][contrast[middle] >= _CLEAR]
+    if clear.size > _CROWDED * contrast[middle].size:
+        return Ink(int(np.percentile(clear, 90)), False, bool(bright < 100), bool(bright - dim > 60))
     grain = 6 * int(np.median(contrast[::4, ::4]))
-    marks = [box for box in _components(contrast >= max(_VISIBLE, min(grain, _CLEAR))) if _is_mark(box, width, height)]
+    areas = _components(contrast >= max(_VISIBLE, min(grain, _CLEAR)))
+    marks = _marks([box for box in areas if not _at_rim(box, width, height)])
     if not marks:
-        return Ink()
-    darkest = max(int(np.percentile(contrast[top:bottom, left:right], 95)) for left, top, right, bottom in marks)
-    left, top, right, bottom = (at * image.width / width for at in union(list(marks)))
-    return Ink(darkest, (left, top, right, bottom))
+        return None
+    depths = sorted(int(contrast[top:bottom, left:right].max()) for left, top, right, bottom in marks)
+    # The third darkest, so that one blot does not make show-through look like print.
+    few = len(marks) <= 4 and all(max(right - left, bottom - top) < 40 for left, top, right, bottom in marks)
+    return Ink(depths[-min(3, len(depths))], few, bool(bright < 100), bool(bright - dim > 60))
 
 
-def _is_mark(box: tuple[int, int, int, int], width: int, height: int) -> bool:
+def _at_rim(box: _Bounds, width: int, height: int) -> bool:
+    """The edge of the sheet, or its shadow. On a cut-out, print itself may touch the edge."""
     left, top, right, bottom = box
-    short, long = sorted((right - left, bottom - top))
-    if short < 3 or long < _SMALLEST_MARK:
-        return False
-    is_whole_page = min(width, height) > 400  # On a cut-out, print may touch the edge.
-    rim = min(width, height) // 100
-    return not (is_whole_page and (min(left, top) <= rim or right >= width - rim or bottom >= height - rim))
+    rim = min(width, height) // 200
+    return min(width, height) > 400 and (min(left, top) <= rim or right >= width - rim or bottom >= height - rim)
 
 
-def _components(mask: np.ndarray) -> list[tuple[int, int, int, int]]:
+def _marks(areas: list[_Bounds]) -> list[_Bounds]:
+    """Areas as large as a letter, and smaller ones that stand in a row as small print does. Dust does neither."""
+    large, small = [], []
+    for box in areas:
+        across, down = box[2] - box[0], box[3] - box[1]
+        if (down >= _LETTER and across >= 2) or (down >= 5 and across >= 2 * _LETTER):
+            large.append(box)
+        elif down >= 4 and across >= 3:
+            small.append(box)
+    cells = Counter((left // _TILE, bottom // _LETTER) for left, _, _, bottom in small)
+    return large + [box for box in small if cells[box[0] // _TILE, box[3] // _LETTER] >= 3]
+
+
+def _components(mask: np.ndarray) -> list[_Bounds]:
     """The boxes of connected areas, found by joining each row's runs to those that they touch in the row above."""
     ys, xs = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
     rows, starts, ends = ys[::2].tolist(), xs[::2].tolist(), xs[1::2].tolist()
@@ -93,7 +126,7 @@ def _components(mask: np.ndarray) -> list[tuple[int, int, int, int]]:
         while rows[other] == row - 1 and starts[other] <= end:
             parents[root(other)] = root(run)
             other += 1
-    boxes: dict[int, tuple[int, int, int, int]] = {}
+    boxes: dict[int, _Bounds] = {}
     for run, (row, start, end) in enumerate(zip(rows, starts, ends, strict=True)):
         left, top, right, _ = boxes.get(area := root(run), (start, row, end, row))
         boxes[area] = min(left, start), top, max(right, end), row + 1
@@ -101,6 +134,8 @@ def _components(mask: np.ndarray) -> list[tuple[int, int, int, int]]:
 
 
 def strengthened(image: Image.Image, ink: Ink) -> Image.Image:
-    """The marks alone, as black on white."""
+    """Dark marks alone, as black on white."""
+    grey = image.convert("L")
+    darkness = ImageChops.subtract(Image.fromarray(_paper(grey)), grey)
     gain = 255 / max(ink.contrast, _VISIBLE)
-    return Image.fromarray(contrast_map(image.convert("L"))).point([max(0, round(255 - gain * c)) for c in range(256)])
+    return darkness.point([max(0, round(255 - gain * level)) for level in range(256)])

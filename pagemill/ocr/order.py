@@ -11,7 +11,7 @@ import unicodedata
 from pagemill.ocr.pieces import Piece
 
 Span = tuple[float, float]
-_GUTTER = 0.8  # in font sizes
+_GUTTER = 0.6  # in font sizes
 _PROSE_LINES = 3
 _PROSE_CHARACTERS = 18
 _MAX_DEPTH = 8
@@ -19,7 +19,24 @@ _MAX_DEPTH = 8
 
 def reading_order(pieces: list[Piece]) -> list[Piece]:
     level = [piece for piece in pieces if not piece.turn]
-    return _ordered(level, 0) + [piece for piece in pieces if piece.turn]
+    place = {id(piece): at for at, piece in enumerate(_ordered(level, 0))}
+    passages: list[list[Piece]] = []
+    for piece in level:
+        if not passages or not _flows_on(passages[-1][-1], piece):
+            passages.append([])
+        passages[-1].append(piece)
+    passages.sort(key=lambda passage: place[id(passage[0])])
+    return [*itertools.chain.from_iterable(passages), *(piece for piece in pieces if piece.turn)]
+
+
+def _flows_on(last: Piece, piece: Piece) -> bool:
+    """Whether the next piece drawn is plainly the next line of the same text. No layout parts the two."""
+    if len(last.text) < 30 or last.width < 0.9 * piece.width - last.size or abs(last.size - piece.size) > 0.5:
+        return False
+    if last.gap_to(piece) < 0:
+        return 0.6 * last.size < piece.middle - last.middle < 1.6 * last.size
+    mid_sentence = (last.text[-1].islower() or last.text[-1] in ",-") and piece.text[0].islower()
+    return mid_sentence and piece.left > last.right and piece.middle < last.middle - 4 * last.size
 
 
 def _ordered(pieces: list[Piece], depth: int) -> list[Piece]:
@@ -73,17 +90,26 @@ def _covered(spans: list[Span], gutter: float) -> list[Span]:
 
 
 def _end_of_columns(bands: list[list[Piece]], start: int, gutter: float) -> int:
-    """The first band below `start` that closes every gutter, or that stands apart as a footer does."""
+    """The first band below `start` that closes every gutter, or that stands apart."""
     covered: list[Span] = []
     for at in range(start, len(bands)):
         before, covered = covered, _covered([*covered, *((piece.left, piece.right) for piece in bands[at])], gutter)
         if at == start:
             continue
-        space = bands[at][0].top - max(piece.bottom for piece in bands[at - 1])
-        is_margin = space > 2 * gutter and (at == len(bands) - 1 or (at == start + 1 and len(bands[start]) < 4))
-        if is_margin or (len(covered) == 1 and (len(before) > 1 or _widens(before[0], covered[0]))):
+        if _stands_apart(bands, start, at) or (
+            len(covered) == 1 and (len(before) > 1 or _widens(before[0], covered[0]))
+        ):
             return at
     return len(bands)
+
+
+def _stands_apart(bands: list[list[Piece]], start: int, at: int) -> bool:
+    """Whether a wide space lies above this band that sets off a running head, a footer or a new title."""
+    size = max(piece.size for piece in bands[at - 1])
+    if bands[at][0].top - max(piece.bottom for piece in bands[at - 1]) < 1.6 * size:
+        return False
+    is_title = len(bands[at]) == 1 and bands[at][0].size > 1.2 * size
+    return is_title or (at == len(bands) - 1 and len(bands[at]) < 4) or (at == start + 1 and len(bands[start]) < 4)
 
 
 def _widens(before: Span, after: Span) -> bool:

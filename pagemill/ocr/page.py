@@ -56,7 +56,7 @@ def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     else:
         raster = load_page(job.blob, job.page, resolution)
     ink, partial_layer = find_ink(raster.image), layer.page if layer else None
-    if ink.box is None:
+    if ink is None:
         return partial_layer or PageText.blank(job.page, raster.image.size)
     return Scan(raster, ink, partial_layer)
 

@@ -111,14 +111,15 @@ def _extend(piece: Piece, word: Piece) -> None:
 
 def _words(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[Piece]:
     for first, codes, bounds in _unspaced_runs(text):
-        direction, size = _font(text, first)
+        typical = first + len(codes) // 2  # The first may be a drop capital, and the last a footnote's mark.
+        direction, size = _font(text, typical)
         left, top, right, bottom = _upright(bounds, frame, quarter)
         turn = (direction - quarter) % 4
         size = size if size > 0.5 else max(1, bottom - top)
-        if turn == 0 and bottom - top < 4 * size:
+        if turn == 0 and bottom - top < 3 * (right - left) + 2 * size:
             # Fonts state their heights unreliably, so a word's is taken from its baseline and size.
             x, y = ctypes.c_double(), ctypes.c_double()
-            pdfium_c.FPDFText_GetCharOrigin(text, first, x, y)
+            pdfium_c.FPDFText_GetCharOrigin(text, typical, x, y)
             baseline = _upright((x.value, y.value) * 2, frame, quarter)[1]
             top, bottom = baseline - 0.78 * size, baseline + 0.2 * size
         yield Piece(_decoded(codes), left, top, right, bottom, size, turn)

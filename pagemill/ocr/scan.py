@@ -1,39 +1,98 @@
 """From a page's pixels to its text with tesseract: one reading if that is confident, and further tries if not."""
 
-from PIL import ImageDraw
+import itertools
+
+from PIL import ImageOps
 
 from pagemill.images.raster import Raster
 from pagemill.ocr.availability import tesseract_version
 from pagemill.ocr.ink import Ink, strengthened
 from pagemill.ocr.tesseract import ONE_BLOCK, Reading, Tesseract
-from pagemill.ocr.types import Flag, PageText
+from pagemill.ocr.types import Block, Flag, PageText
 
-_CONFIDENT = 75
-_PLAUSIBLE = 60  # Turned or mirrored print reads at 25 to 50.
+# Mean confidences. Turned or mirrored print reads at 25 to 50.
+_CLEAN, _UPRIGHT, _PLAUSIBLE = 90, 70, 60
+_SURE_ORIENTATION = 2
 
 
 def read_scan(page: int, raster: Raster, ink: Ink, tesseract: Tesseract) -> PageText:
-    if ink.faint:
-        raster = Raster(strengthened(raster.image, ink), raster.dpi)
-    rotation, reading = _read_upright(raster, tesseract)
-    if ink.faint and not is_print(reading):
+    found = _best_reading(raster, ink, tesseract)
+    if found is None:
         return PageText.blank(page, raster.image.size)
+    rotation, reading = found
     flags = [Flag.FAINT] * ink.faint + [Flag.LOW_CONFIDENCE] * (0 < reading.confidence < _PLAUSIBLE)
-    size = raster.image.size[:: -1 if rotation % 180 else 1]
+    size = raster.image.size[::-1] if rotation % 180 else raster.image.size
     return PageText.of(page, f"tesseract {tesseract_version()}", size, reading.blocks(), flags, rotation)
 
 
-def is_print(reading: Reading) -> bool:
-    return reading.confidence >= _PLAUSIBLE and reading.sure_characters > 0
+def bears_print(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
+    return _best_reading(raster, ink, tesseract) is not None
+
+
+def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, Reading] | None:
+    """None where doubtful marks turn out to be show-through or dirt."""
+    if ink.light_on_dark:
+        raster = Raster(ImageOps.invert(raster.image), raster.dpi)
+    if ink.faint:
+        raster = Raster(strengthened(raster.image, ink), raster.dpi)
+    rotation, reading = _read_upright(raster, tesseract)
+    upright = raster.turned(rotation)
+    if not ink.faint and (ink.uneven or not _is_print(reading)):
+        # Tesseract has one threshold for the whole page, and so loses print that lies in a shadow.
+        cleaned = Raster(strengthened(upright.image, ink), raster.dpi)
+        again = tesseract.read(cleaned)
+        if _is_print(again) and again.sure_characters > 1.25 * reading.sure_characters:
+            upright, reading = cleaned, again
+    reading = _by_rows_if_better(upright, reading, tesseract)
+    return None if ink.doubtful and not _is_print(reading) else (rotation, reading)
+
+
+def _is_print(reading: Reading) -> bool:
+    is_number = reading.confidence >= 80 and any(word.text.isdigit() for word in reading.words)
+    return is_number or (reading.confidence >= _PLAUSIBLE and reading.sure_characters > 0)
 
 
 def _read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
     first = tesseract.read(raster)
-    if first.confidence >= _CONFIDENT and not first.sideways:
+    if first.confidence >= _UPRIGHT and first.sure_characters and not first.sideways:
         return 0, first
-    best = 0, first
-    for rotation in (270, 90) if first.sideways else (180, 270, 90):
+    # Tesseract reads some sideways lines well, but does not put them in order.
+    to_beat = first.sure_characters * (0.7 if first.sideways else 1.3)
+    for rotation in _turns_to_try(raster, first, tesseract):
         reading = tesseract.read(raster.turned(rotation))
-        if not reading.sideways and is_print(reading) and reading.confidence > first.confidence - 5:
-            return rotation, reading
-    return best
+        if not reading.sideways and reading.sure_characters > to_beat and reading.confidence > first.confidence - 10:
+            if _is_print(reading) or reading.sure_characters > 2 * to_beat + 40:
+                return rotation, reading
+    return 0, first
+
+
+def _turns_to_try(raster: Raster, first: Reading, tesseract: Tesseract) -> list[int]:
+    turns = [270, 90] if first.sideways else [180, 270, 90]
+    suggested, sureness = tesseract.orientation(raster)
+    if suggested == 0 and not first.sideways and (sureness >= _SURE_ORIENTATION or _is_print(first)):
+        return []
+    return sorted(turns, key=lambda turn: turn != suggested)
+
+
+def _by_rows_if_better(raster: Raster, reading: Reading, tesseract: Tesseract) -> Reading:
+    """Tesseract's layout analysis suits prose. On receipts and forms it drops figures, or parts them from their labels."""
+    pairs = [(a, b) for a, b in itertools.combinations(reading.blocks()[:200], 2) if _side_by_side(a, b)]
+    if any(_is_prose(a) and _is_prose(b) for a, b in pairs):
+        return reading
+    figures = sum(any(map(str.isdigit, word.text)) for word in reading.words)
+    tabular = figures > 0.12 * len(reading.words)
+    if reading.confidence >= _CLEAN and not tabular:
+        return reading
+    rows = tesseract.read(raster, ONE_BLOCK)
+    if not reading.words:
+        return rows if _is_print(rows) else reading
+    needed = reading.sure_characters * (0.98 if tabular and pairs else 1 if tabular else 1.03)
+    return rows if rows.sure_characters > needed and rows.confidence > reading.confidence - 5 else reading
+
+
+def _side_by_side(a: Block, b: Block) -> bool:
+    return max(a.box[1], b.box[1]) < min(a.box[3], b.box[3]) and max(a.box[0], b.box[0]) > min(a.box[2], b.box[2])
+
+
+def _is_prose(block: Block) -> bool:
+    return sum(sum(map(str.isalpha, line)) >= 14 for line in block.text.split("\n")) >= 3

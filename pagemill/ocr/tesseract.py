@@ -17,7 +17,7 @@ from pagemill.ocr.lines import compounds, join_lines
 from pagemill.ocr.types import Block, Box, union
 
 # Page segmentation modes.
-ORIENTATION, AUTOMATIC, ONE_COLUMN, ONE_BLOCK = 0, 3, 4, 6
+ORIENTATION, AUTOMATIC, ONE_BLOCK = 0, 3, 6
 _WORD_LEVEL = "5"
 
 
@@ -55,16 +55,31 @@ class Reading:
         return 2 * sum(bottom - top > right - left for left, top, right, bottom in boxes) > len(boxes)
 
     def blocks(self) -> list[Block]:
-        paragraphs = [list(words) for _, words in itertools.groupby(self.words, lambda word: word.paragraph)]
-        texts = [
-            [" ".join(word.text for word in line) for _, line in itertools.groupby(words, lambda word: word.line)]
-            for words in paragraphs
-        ]
-        known = compounds(itertools.chain.from_iterable(texts))
+        lines = [list(words) for _, words in itertools.groupby(self.words, lambda word: (word.paragraph, word.line))]
+        paragraphs: list[list[list[Word]]] = []
+        for line in lines:
+            if not paragraphs or not _same_paragraph(paragraphs[-1][-1], line):
+                paragraphs.append([])
+            paragraphs[-1].append(line)
+        known = compounds(map(_text, lines))
         return [
-            Block("Text", union([word.box for word in words]), join_lines(lines, known))
-            for words, lines in zip(paragraphs, texts, strict=True)
+            Block("Text", union(list(map(_box, paragraph))), join_lines(list(map(_text, paragraph)), known))
+            for paragraph in paragraphs
         ]
+
+
+def _text(line: list[Word]) -> str:
+    return " ".join(word.text for word in line)
+
+
+def _box(line: list[Word]) -> Box:
+    return union([word.box for word in line])
+
+
+def _same_paragraph(above: list[Word], below: list[Word]) -> bool:
+    """Read as one block, a page is all one paragraph, so wide spaces part it too."""
+    (_, top, _, bottom), next_top = _box(above), _box(below)[1]
+    return above[0].paragraph == below[0].paragraph and next_top - bottom < 1.6 * (bottom - top)
 
 
 class Tesseract:

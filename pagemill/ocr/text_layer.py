@@ -1,6 +1,7 @@
 """Reading a PDF page from its own text, and judging whether that text can be trusted."""
 
 import itertools
+import math
 import re
 import statistics
 import unicodedata
@@ -49,9 +50,12 @@ def read_text_layer(page: pdfium.PdfPage, number: int) -> LayerText | None:
         layer = read_layer(page)
         if not layer.pieces or _is_junk(layer):
             return None
-        blocks = _blocks(reading_order(layer.pieces))
+        pictured = min(1, sum(picture.area for picture in pictures(page)) / math.prod(page.get_size()))
+        blocks = _blocks(reading_order(layer.pieces), is_scan=pictured > 0.9)
         text = PageText.of(number, CONVERTER, page.get_size(), blocks, [], (upright - shown) % 360)
-        return LayerText(text, not (_may_hide_text(page, layer.pieces) and _has_other_ink(page, layer.pieces)))
+        return LayerText(
+            text, not (_may_hide_text(page, layer.pieces, pictured) and _has_other_ink(page, layer.pieces))
+        )
     finally:
         page.set_rotation(shown)
 
@@ -72,15 +76,13 @@ def _is_junk(layer: Layer) -> bool:
     return len(set(words)) >= 10 and odd > 0.35 and 2 * sum(map(len, words)) > len(marks)
 
 
-def _may_hide_text(page: pdfium.PdfPage, pieces: list[Piece]) -> bool:
+def _may_hide_text(page: pdfium.PdfPage, pieces: list[Piece], pictured: float) -> bool:
     """Large pictures with little text over them, or many shapes, which may be letters drawn as outlines."""
-    width, height = page.get_size()
-    pictured = min(width * height, sum(picture.area for picture in pictures(page)))
-    written = sum(piece.width * (piece.bottom - piece.top) for piece in pieces)
+    written = sum(piece.width * (piece.bottom - piece.top) for piece in pieces) / math.prod(page.get_size())
     if sum(len(piece.text) for piece in pieces) >= _FEW_CHARACTERS:
-        return pictured > 0.5 * width * height and written < 0.06 * pictured
+        return pictured > 0.5 and written < 0.06 * pictured
     outlines = page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_PATH,))
-    return pictured > 0.08 * width * height or sum(map(pdfium_c.FPDFPath_CountSegments, outlines)) > 1000
+    return pictured > 0.08 or sum(map(pdfium_c.FPDFPath_CountSegments, outlines)) > 1000
 
 
 def _has_other_ink(page: pdfium.PdfPage, pieces: list[Piece]) -> bool:
@@ -92,7 +94,7 @@ def _has_other_ink(page: pdfium.PdfPage, pieces: list[Piece]) -> bool:
         pad = 0.4 * piece.size
         corners = (piece.left - pad, piece.top - pad, piece.right + pad, piece.bottom + pad)
         draw.rectangle([at * scale for at in corners], paper)
-    return find_ink(image).box is not None
+    return (ink := find_ink(image)) is not None and not ink.few_marks and ink.likely_print
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,9 +118,11 @@ def _lines(pieces: list[Piece]) -> list[_Line]:
     return [_Line.of(line) for line in lines]
 
 
-def _blocks(pieces: list[Piece]) -> list[Block]:
+def _blocks(pieces: list[Piece], is_scan: bool) -> list[Block]:
     lines = _lines(pieces)
     body_size = statistics.median(piece.size for piece in pieces for _ in range(1 + len(piece.text) // 8))
+    for line in lines if is_scan else ():
+        line.whole.size = body_size  # An earlier OCR's font sizes are noise.
     steps = sorted(b.whole.bottom - a.whole.bottom for a, b in itertools.pairwise(lines) if b.whole.top > a.whole.top)
     leading = min(max(steps[len(steps) // 3] if steps else 0, 1.2 * body_size), 2.4 * body_size) / body_size
     paragraphs: list[list[_Line]] = []
