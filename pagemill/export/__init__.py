@@ -1,0 +1,1 @@
+"""A dataset's table as CSV, as JSON Lines or in Postgres."""

@@ -1,0 +1,65 @@
+"""CSV and JSON Lines."""
+
+import csv
+import io
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pagemill.errors import PagemillError, UsageError
+from pagemill.export.source import Source
+from pagemill.export.values import to_json, to_text, without_nuls
+
+# Some spreadsheets skip blanks before a formula, and some accept the full-width signs.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][+-]?[0-9]+)?")
+
+
+def spreadsheet_cell(value: Any) -> str:
+    """Text that would be read as a formula gets a leading apostrophe."""
+    text = "" if value is None else without_nuls(to_text(value))
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def _write_csv(source: Source, file: BinaryIO) -> int:
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # Without the BOM, Excel guesses a legacy code page.
+    writer, count = csv.writer(text), 0
+    writer.writerow(map(spreadsheet_cell, source.schema.names))
+    for rows in source.batches():
+        writer.writerows(map(spreadsheet_cell, row.values()) for row in rows)
+        count += len(rows)
+    text.detach()
+    return count
+
+
+def _write_json_lines(source: Source, file: BinaryIO) -> int:
+    count = 0
+    for rows in source.batches():
+        file.writelines(to_json(row) + b"\n" for row in rows)
+        count += len(rows)
+    return count
+
+
+WRITERS = {".csv": _write_csv, ".jsonl": _write_json_lines, ".ndjson": _write_json_lines}
+
+
+def write_file(source: Source, path: Path) -> int:
+    """Returns the number of rows. The file appears whole, and an earlier one stays until then."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; name a file with --to.")
+    draft = path.with_name(f".{secrets.token_hex(4)}.unfinished")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                count = WRITERS[path.suffix.lower()](source, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise PagemillError(f"{path} could not be written ({error.strerror}); mend that and export again.") from error
+    return count

@@ -1,0 +1,26 @@
+"""A cell as text."""
+
+from datetime import date, time
+from typing import Any
+
+import orjson
+
+
+def to_json(value: Any) -> bytes:
+    return orjson.dumps(value, default=str)
+
+
+def to_text(value: Any) -> str:
+    """Nested values and booleans as JSON, times as ISO 8601."""
+    if isinstance(value, dict | list | bool):
+        return to_json(value).decode()
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def without_nuls(value: Any) -> Any:
+    """Postgres cannot store a NUL, and spreadsheets stop reading at one. It becomes the replacement character."""
+    if isinstance(value, str):
+        return value.replace("\0", "\ufffd")
+    if isinstance(value, dict):
+        return {without_nuls(key): without_nuls(item) for key, item in value.items()}
+    return [without_nuls(item) for item in value] if isinstance(value, list) else value
