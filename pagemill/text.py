@@ -1,12 +1,19 @@
-"""Text that any table can hold."""
+"""Words for messages."""
 
-
-def storable(text: str) -> str:
-    """Half a surrogate pair, which UTF-8 cannot spell, becomes the replacement character."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+from collections.abc import Mapping
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def tally(statuses: Mapping[str, int]) -> str:
+    """The commonest first: "290 valid, 10 timeout"."""
+    return ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items(), key=lambda pair: -pair[1]))
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} s"

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from pagemill.inference.budget import Budget
 from pagemill.inference.items import Item, Outcome
 from pagemill.inference.tasks import ExtractTask, Task
+from pagemill.schema.text import storable
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.types import Reply
 from pagemill.status import BAD_REPLY, RETRYABLE, Status
-from pagemill.text import storable
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,12 +45,19 @@ class Asker:
         self._partition, self._store = partition, store
         self._options = task.options(client.info)
 
-    async def ask_all(self, items: Sequence[Item], fresh: frozenset[str] = frozenset()) -> list[Outcome]:
+    async def ask_all(
+        self, items: Sequence[Item], fresh: frozenset[str] = frozenset(), on_done: Callable[[], None] = lambda: None
+    ) -> list[Outcome]:
         """Longest first, so that none runs alone at the end. The ids in `fresh` bypass the stored replies."""
         order = sorted(range(len(items)), key=lambda index: items[index].weight, reverse=True)
-        width = 2 * self.client.info.slots
-        outcomes = await each(order, lambda index: self.ask(items[index], items[index].id in fresh), width)
-        return [outcome for _, outcome in sorted(zip(order, outcomes, strict=True), key=lambda pair: pair[0])]
+        outcomes: dict[int, Outcome] = {}
+
+        async def ask_one(index: int) -> None:
+            outcomes[index] = await self.ask(items[index], items[index].id in fresh)
+            on_done()
+
+        await each(order, ask_one, 2 * self.client.info.slots)
+        return [outcomes[index] for index in range(len(items))]
 
     async def ask(self, item: Item, fresh: bool = False) -> Outcome:
         if not (item.is_document and isinstance(self.task, ExtractTask)):

@@ -7,9 +7,9 @@ from typing import Any
 from pagemill.inference.items import Item, Outcome
 from pagemill.inference.prompt import fill
 from pagemill.project.dataset import DatasetSettings
+from pagemill.schema.text import storable
 from pagemill.serving.types import Reply, ServerInfo
 from pagemill.status import Status
-from pagemill.text import storable
 
 PROMPT_VERSION = "1"
 Messages = list[dict[str, Any]]

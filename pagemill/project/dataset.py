@@ -83,5 +83,10 @@ class DatasetSettings(ReadSettings, ScanSettings):
         return "markdown" if self.task == "ocr" else "extractions"
 
     @property
+    def servers(self) -> list[str]:
+        """The servers that it uses, in order."""
+        return list(dict.fromkeys(filter(None, (self.ocr_server, self.server, self.escalate_to))))
+
+    @property
     def ocr_server(self) -> str | None:
         return None if self.ocr == TESSERACT else self.ocr

@@ -62,6 +62,11 @@ class Project:
             name = upstream
         return name
 
+    def filters(self, name: str) -> list[str]:
+        """Each `where` between a dataset and its origin."""
+        dataset = self.dataset(name)
+        return [*self.filters(dataset.upstream), *filter(None, [dataset.where])] if dataset.upstream else []
+
     def server(self, name: str) -> Server:
         if name not in self.settings.servers:
             raise UsageError(f"{self.file.name} has no server `{name}`; {suggestion(name, self.settings.servers)}")

@@ -44,6 +44,7 @@ CAPTURES = pa.schema(
         column("truncated", FLAG, "Whether the crawler cut the record short."),
         column("payload_digest", TEXT, "The WARC payload digest."),
         column("revisit_of", TEXT, "The earlier capture that this revisit repeats."),
+        column("revisit_partition", TEXT, "The partition that holds that capture."),
         column("kept", TEXT, "The keep_columns of its row, as JSON."),
         *_QUESTION,
         column("question_types", pa.list_(TEXT), "The kinds of question it is."),

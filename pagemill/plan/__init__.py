@@ -1,0 +1,1 @@
+"""What there is to do: the partitions, the definition of each table, and rows to ask again."""

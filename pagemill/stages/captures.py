@@ -1,0 +1,66 @@
+"""The ledger: one row for every item found in a partition's files."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from pagemill.schema.text import storable
+from pagemill.sources.listing import exists, locate
+from pagemill.sources.model import Capture, Span
+from pagemill.sources.reading import read_spans
+from pagemill.stages.bodies import Bodies
+from pagemill.stages.revisits import resolve_revisits
+from pagemill.stages.work import Made, Row, Work
+
+_COPIED = (
+    *("id", "source", "url", "status", "error", "media_type", "sha256", "size_bytes", "fetched_at", "offset"),
+    *("http_status", "truncated", "payload_digest"),
+)
+# The partition that this process read last, so that the next step of the run need not read it again.
+_last_read: dict[tuple[str, str], Bodies] = {}
+
+
+def capture_row(capture: Capture) -> Row:
+    row = {name: getattr(capture, name) for name in _COPIED}
+    row["kept"] = json.dumps(capture.kept) if capture.kept else None
+    if question := capture.question:
+        row |= {"question_id": question.id, "question": question.text, "page": question.page}
+        row |= {"answers": list(map(storable, question.answers)), "question_types": list(map(storable, question.types))}
+    return {name: storable(value) if isinstance(value, str) else value for name, value in row.items()}
+
+
+def _read(work: Work, spans: list[Span], bodies: Bodies) -> Iterator[Capture]:
+    return bodies.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
+
+
+def make_captures(work: Work, key: str, build_earlier: Callable[[str], None]) -> Made:
+    spans, root = work.plan.spans(work.entry(key)), work.project.root
+    previous = work.previous("captures", key)[1] or work.retired("captures", key)
+    # Rows stay when their file is deleted or expires.
+    gone = {locate(span.file.name, root) for span in spans if previous and not exists(span.file, root)}
+    kept = [row for row in previous if row["source"] in gone]
+    gone = {row["source"] for row in kept}
+    bodies, rows, revisits = Bodies(work.project.state_dir), [], []
+    for capture in _read(
+        work, [span for span in spans if not gone or locate(span.file.name, root) not in gone], bodies
+    ):
+        rows.append(capture_row(capture))
+        if capture.revisit_of_url:
+            revisits.append((rows[-1], capture.revisit_of_url))
+    rows += kept
+    if work.dataset.task == "extract":
+        resolve_revisits(work, key, rows, revisits, build_earlier)
+    _last_read.clear()
+    _last_read[work.store.files.url(work.store.origin), key] = bodies
+    return Made(rows)
+
+
+def bodies_of(work: Work, key: str, wanted: list[Row]) -> Bodies:
+    """The bytes of these captures, less any whose file has gone or changed since."""
+    bodies = _last_read.pop((work.store.files.url(work.store.origin), key), None)
+    if bodies is None:
+        bodies = Bodies(work.project.state_dir)
+        for _ in _read(work, work.plan.spans(work.entry(key)) if wanted else [], bodies):
+            pass
+    found = ((row, bodies.by_id.get(row["id"])) for row in wanted)
+    bodies.by_id = {row["id"]: body for row, body in found if body and body.sha256 == row["sha256"]}
+    return bodies

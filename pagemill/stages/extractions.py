@@ -1,0 +1,162 @@
+"""One row for each unit, with its status. Rows whose input has not changed keep their replies."""
+
+from datetime import UTC, datetime
+
+from pagemill.digest import digest
+from pagemill.inference.asker import Asker
+from pagemill.inference.items import Item, Outcome
+from pagemill.inference.tasks import Task, output_limit, task_for
+from pagemill.loops import run_async
+from pagemill.plan.redo import Redo
+from pagemill.project.dataset import DatasetSettings
+from pagemill.quality.grounding import ground
+from pagemill.schema.reply import parse_reply
+from pagemill.serving.client import GatewayClient
+from pagemill.serving.types import Endpoint
+from pagemill.stages.bodies import Bodies
+from pagemill.stages.captures import bodies_of
+from pagemill.stages.units import Unit, add_images, question_unit, text_units
+from pagemill.stages.work import Made, Row, Work
+from pagemill.status import Status
+
+_OUTCOME_COLUMNS = (
+    *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
+    *("model", "replica", "replayed", "confidence"),
+)
+_CACHE_METRICS = ("mm_cache_queries_total", "mm_cache_hits_total")
+
+
+def make_extractions(work: Work, key: str, redo: Redo) -> Made:
+    dataset, task = work.dataset, task_for(work.dataset)
+    units, (footer, previous) = _units(work, key), work.previous("extractions", key)
+    more_room = output_limit(dataset) > footer.provenance.get("max_output_tokens", 0)
+    earlier = {
+        row["id"]: row
+        for row in ([] if "extractions" in redo.refresh else previous)
+        if row["model"] and row["id"] not in redo.ask and not (more_room and row["status"] == Status.CUT_OFF)
+    }
+    asker = _PartitionAsker(work, key, task, redo)
+    unanswered = [unit for unit in units if unit.item and not _reuse(unit, earlier.get(unit.row["id"]), dataset)]
+    provenance = footer.provenance | _provenance(dataset, task)
+    for unit, outcome in asker.ask(unanswered, dataset.server, provenance, "server"):
+        unit.row = answered(unit, outcome, dataset)
+    doubtful = [unit for unit in units if dataset.escalate_to and _needs_second_opinion(unit, dataset)]
+    for unit, outcome in asker.ask(doubtful if work.escalates else [], dataset.escalate_to, provenance, "escalation"):
+        _take_second_opinion(unit, outcome, dataset)
+    return Made([unit.row for unit in units], provenance, awaits_escalation=bool(doubtful) and not work.escalates)
+
+
+def _units(work: Work, key: str) -> list[Unit]:
+    if work.dataset.task == "answer":
+        return list(map(question_unit, work.store.read("captures", key).to_pylist()))
+    markdown = work.store.read("markdown", key)
+    units = text_units(markdown.drop_columns("blocks").to_pylist(), work.dataset)
+    if work.project.filters(work.name):
+        from pagemill.stages.where import matching_pages
+
+        chosen = matching_pages(work.project, work.name, work.store.read("captures", key), markdown)
+        left_out = {"status": Status.SKIPPED, "error": "left out by `where`", "incomplete": False}
+        units = [
+            unit if unit.row["id"] in chosen or unit.row.get("status") == Status.SKIPPED else Unit(unit.row | left_out)
+            for unit in units
+        ]
+    return units
+
+
+def _provenance(dataset: DatasetSettings, task: Task) -> Row:
+    return {
+        "prompt_digest": digest(task.messages(Item(""), "")),
+        "schema_digest": digest(dataset.json_schema) if dataset.json_schema else None,
+        "max_output_tokens": task.max_output_tokens,
+    }
+
+
+def _grounding(value: object, item: Item, dataset: DatasetSettings) -> list[Row] | None:
+    return ground(value, item.text, dataset.json_schema, dataset.inferred) if dataset.json_schema else None
+
+
+def _reuse(unit: Unit, earlier: Row | None, dataset: DatasetSettings) -> bool:
+    row = unit.row
+    if not (unit.item and earlier and earlier["input_digest"] == row["input_digest"]):
+        return False
+    if earlier["url"] != row["url"] and dataset.prompt_template:  # A template may hold the address.
+        return False
+    unit.row = earlier | {name: row[name] for name in ("source", "url", "fetched_at")}
+    if earlier["status"] == Status.VALID and dataset.task == "extract":
+        unit.row["grounding"] = _grounding(parse_reply(earlier["output"], False), unit.item, dataset)
+    return True
+
+
+def answered(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> Row:
+    """The unit's row of extractions."""
+    row = unit.row | {name: getattr(outcome, name) for name in _OUTCOME_COLUMNS}
+    row["error"] = outcome.error or unit.row.get("error")
+    row["incomplete"] = outcome.incomplete or unit.row["incomplete"]
+    row["extracted_at"] = datetime.fromtimestamp(outcome.extracted_at or 0, UTC)
+    row["grounding"] = (
+        _grounding(outcome.value, unit.item, dataset) if unit.item and outcome.status is Status.VALID else None
+    )
+    row["escalated"] = False
+    return row
+
+
+def _needs_second_opinion(unit: Unit, dataset: DatasetSettings) -> bool:
+    row = unit.row
+    if not unit.item or row["escalated"] or row["status"] in (Status.NO_RECORD, Status.CRASHED_SERVER):
+        return False
+    unsure = row["confidence"] is not None and row["confidence"] < dataset.min_confidence
+    return row["status"] != Status.VALID or unsure or any(value["start"] is None for value in row["grounding"] or ())
+
+
+def _take_second_opinion(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> None:
+    """The second model's outcome stands, unless it failed where the first did not."""
+    attempts = unit.row["attempts"] + outcome.attempts
+    if outcome.status in (Status.VALID, Status.NO_RECORD) or unit.row["status"] != Status.VALID:
+        unit.row["error"] = unit.row["error"] if unit.row["status"] == Status.VALID or unit.row["incomplete"] else None
+        unit.row = answered(unit, outcome, dataset)
+    unit.row |= {"escalated": True, "attempts": attempts}
+
+
+class _PartitionAsker:
+    """Takes a lease only when there is something to ask."""
+
+    def __init__(self, work: Work, key: str, task: Task, redo: Redo) -> None:
+        self._work, self._key, self._task, self._fresh = work, key, task, redo.ask
+        self._bodies: Bodies | None = None
+
+    def ask(self, units: list[Unit], server: str | None, provenance: Row, role: str) -> list[tuple[Unit, Outcome]]:
+        if self._work.dataset.task == "answer":
+            self._add_images([unit for unit in units if unit.item and not unit.item.image])
+        units, items = [unit for unit in units if unit.item], [unit.item for unit in units if unit.item]
+        if not (server and items):
+            return []
+        with self._work.lease(server) as endpoint:
+            return list(zip(units, run_async(self._ask(endpoint, items, provenance, role)), strict=True))
+
+    def _add_images(self, units: list[Unit]) -> None:
+        if units:
+            work = self._work
+            self._bodies = self._bodies or bodies_of(
+                work, self._key, work.store.read("captures", self._key).to_pylist()
+            )
+            add_images(units, self._bodies.by_id, work.dataset)
+
+    async def _ask(self, endpoint: Endpoint, items: list[Item], provenance: Row, role: str) -> list[Outcome]:
+        async with GatewayClient(endpoint) as client:
+            counts_images = role == "server" and self._work.dataset.task == "answer"
+            before = await client.server_metrics() if counts_images else {}
+            outcomes = await Asker(self._task, client, self._key).ask_all(items, self._fresh, self._work.on_item)
+            if counts_images:
+                after = await client.server_metrics()
+                provenance["server_metrics"] = {
+                    name: max(after[name] - before.get(name, 0), 0) for name in _CACHE_METRICS if name in after
+                }
+            provenance[role] = client.info.manifest
+            if role == "server":
+                provenance |= {
+                    "slots": client.info.slots,
+                    "request_mode": f"chat, structured output: {client.info.structured_output}"
+                    if self._work.dataset.task == "extract"
+                    else "chat with an image",
+                }
+            return outcomes

@@ -1,0 +1,88 @@
+"""A random sample of a dataset's items, the same for the same seed. It needs no earlier run and writes no table."""
+
+import bisect
+import itertools
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from pagemill.plan.planner import source_files
+from pagemill.project.model import Project
+from pagemill.serving.lease import lease
+from pagemill.sources.listing import looks_unfinished
+from pagemill.sources.model import Capture, Span
+from pagemill.sources.reading import read_spans
+from pagemill.sources.splitting import split
+from pagemill.stages.bodies import Bodies
+from pagemill.stages.captures import capture_row
+from pagemill.stages.markdown import convert_bodies, page_rows
+from pagemill.stages.units import Unit, add_images, question_unit, text_units
+from pagemill.stages.where import matching_pages
+from pagemill.stages.work import Row
+from pagemill.status import Status
+from pagemill.tables.columns import CAPTURES, MARKDOWN
+
+_SPAN_ITEMS = 50  # small, so that a draw from a large archive reads little of it
+
+
+@dataclass
+class Sample:
+    captures: list[Row]  # usable ones, in the order drawn
+    bodies: Bodies
+    total: int  # the items in the whole source
+    drawn: int  # how many were drawn to find these; the rest were skipped or unreadable
+
+
+def _spans(project: Project, name: str) -> list[Span]:
+    dataset, files = project.dataset(name), itertools.filterfalse(looks_unfinished, source_files(project, name))
+    return [span for file in files for span in split(file, project.root, dataset, _SPAN_ITEMS, project.state_dir)]
+
+
+def _read(project: Project, name: str, spans: list[Span], places: list[tuple[int, int]]) -> Iterator[Capture]:
+    wanted: dict[int, set[int]] = defaultdict(set)
+    for span, place in places:
+        wanted[span].add(place)
+    for span, chosen in wanted.items():
+        captures = read_spans([spans[span]], project.root, project.dataset(name), project.state_dir)
+        yield from (capture for place, capture in enumerate(captures) if place in chosen)
+
+
+def draw(project: Project, name: str, count: int, seed: int = 0) -> Sample:
+    """Up to `count` usable captures with their bytes, drawn evenly from the whole source."""
+    name = project.origin(name)
+    spans, pick = _spans(project, name), random.Random(seed)
+    starts = [0, *itertools.accumulate(span.items for span in spans)]
+    order = iter(pick.sample(range(starts[-1]), starts[-1]))
+    sample = Sample([], Bodies(project.state_dir), starts[-1], 0)
+    while batch := list(itertools.islice(order, count - len(sample.captures))):
+        sample.drawn += len(batch)
+        places = [(span := bisect.bisect_right(starts, item) - 1, item - starts[span]) for item in batch]
+        usable = (capture for capture in _read(project, name, spans, places) if capture.status is Status.OK)
+        sample.captures += map(capture_row, sample.bodies.keep(usable))
+    pick.shuffle(sample.captures)
+    return sample
+
+
+def sample_markdown(project: Project, name: str, sample: Sample) -> list[Row]:
+    dataset = project.dataset(project.origin(name))
+    pages, _ = convert_bodies(sample.bodies.by_id, dataset, project.root, lambda server: lease(project.server(server)))
+    return [row for capture in sample.captures for row in page_rows(capture, pages[capture["id"]])]
+
+
+def sample_units(project: Project, name: str, sample: Sample) -> list[Unit]:
+    """The sample as a run would put it to the model, for task extract or answer. A unit with no `item` is not asked."""
+    dataset = project.dataset(name)
+    if dataset.task == "answer":
+        units = list(map(question_unit, sample.captures))
+        add_images(units, sample.bodies.by_id, dataset)
+        return units
+    markdown = sample_markdown(project, name, sample)
+    units = text_units(markdown, dataset)
+    if project.filters(name):
+        tables = pa.Table.from_pylist(sample.captures, CAPTURES), pa.Table.from_pylist(markdown, MARKDOWN)
+        chosen = matching_pages(project, name, *tables)
+        units = [unit for unit in units if unit.row["id"] in chosen]
+    return units
