@@ -12,7 +12,7 @@ from pagemill.markdown.code import code_block
 from pagemill.markdown.inline import BREAK, Inline, absolute
 from pagemill.markdown.page import Block, Kind, Nest, Page
 from pagemill.markdown.table import Cell, Table, span
-from pagemill.markdown.text import MONEY, squeeze
+from pagemill.markdown.text import has_money, squeeze
 
 Attributes = dict[str, str | None]
 Closing = tuple[Callable[[Any], None], Any] | None  # what to call, and with what, when the element ends
@@ -68,7 +68,7 @@ class Builder:
 
     def drop_if_junk(self, first_part: int, hints: int) -> None:
         """For an inline element, which has no block of its own to be judged by."""
-        if hints & (hint.HIDDEN | hint.ICON | hint.CHROME) and not hints & hint.PANEL:
+        if hints & (hint.HIDDEN | hint.ICON | hint.CHROME):
             text = "".join(self.inline.parts[first_part:]).strip()
             is_glyph = hints & hint.ICON and text.islower() and "_" in text
             if hints & hint.HIDDEN or is_glyph or (hints & hint.CHROME and text in ("¶", "#", "[edit]")):
@@ -152,9 +152,9 @@ class Builder:
 
     def _select(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         """A few options are sizes or colours. Many are countries or months, unless they carry prices."""
-        options = [squeeze(option.text()) for option in node.css("option")]
-        if 1 < len(options) <= _MAX_OPTIONS or any(MONEY.search(option) for option in options[:3]):
-            self.inline.parts.append(f" {' / '.join(filter(None, options))} ")
+        options = node.css("option")
+        if len(options) <= _MAX_OPTIONS or has_money(options[1].text()):
+            self.inline.parts.append(f" {' / '.join(filter(None, (squeeze(it.text()) for it in options)))} ")
 
     def _math(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         source = node.css_first("annotation")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from pagemill.markdown import hints as hint
 from pagemill.markdown.content import Content
+from pagemill.markdown.inline import SEAM, Inline
 from pagemill.markdown.json_ld import SCHEMA_ORG_KEYS
 from pagemill.markdown.page import Clue, Page
 from pagemill.markdown.text import MONEY, squeeze
@@ -15,8 +17,10 @@ _MAX_CLUES = 300
 _OTHER_THINGS = re.compile(r"review|comment|breadcrumb|listitem|itemlist|website|imageobject|answer", re.I)
 _OTHER_PROPERTIES = re.compile(r"isRelatedTo|isSimilarTo|isAccessory|publisher|seller|itemListElement", re.I)
 _NAMED_THINGS = re.compile(r"product|article|posting|recipe|event|book", re.I)
-_KEYS = {hint.PRICE: "price", hint.SKU: "sku", hint.BRAND: "brand", hint.AUTHOR: "author", hint.DATE: "published"}
-_DIGIT = re.compile(r"\d")
+_HINTS = {"price": hint.PRICE, "sku": hint.SKU, "brand": hint.BRAND, "author": hint.AUTHOR, "published": hint.DATE}
+_ELSEWHERE = hint.RELATED | hint.OVERLAY | hint.COMMENTS
+_LISTING = 6
+_CODE = re.compile(r"(?:\D{0,25}[\s:#])?((?=\S*\d)[\w./-]{3,})")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d\d?[./]\d\d?[./]\d\d")
 
 
@@ -25,31 +29,80 @@ def microdata_facts(page: Page, content: Content) -> Iterator[tuple[str, str]]:
         attributes = clue.node.attributes
         names = (attributes.get("itemprop") or attributes.get("property") or "").lower().split()
         key = next((SCHEMA_ORG_KEYS[name] for name in names if name in SCHEMA_ORG_KEYS), None)
-        if not key or _against(clue, content) & hint.RELATED:
+        if key in (None, "text", "description") or _against(clue, content) & hint.RELATED:
             continue
         kind = _scope(clue.node)
-        if kind is not None and (key not in ("name", "description") or _NAMED_THINGS.search(kind)):
+        if kind is not None and (key != "name" or _NAMED_THINGS.search(kind)):
             yield key, _value(clue.node)
 
 
-def element_facts(page: Page, content: Content) -> Iterator[tuple[str, str]]:
-    """Of each kind, the plausible node that is nearest to the page's title."""
+def element_facts(page: Page, content: Content, keys: set[str]) -> Iterator[tuple[str, str]]:
+    """For each key, the plausible node that is nearest to the page's title."""
     title = content.title or 0
-    usable = [clue for clue in page.clues if not _against(clue, content) & (hint.RELATED | hint.OVERLAY)]
 
     def distance(clue: Clue) -> int:
         offset = clue.position - title
         return (offset if offset >= 0 else -3 * offset) + (100 if _against(clue, content) else 0)
 
-    usable.sort(key=distance)
-    for kind, key in _KEYS.items():
-        for clue in [clue for clue in usable if clue.hints & kind][:12]:
-            if kind == hint.PRICE and clue.hints & hint.OLD:
-                continue
-            value = _value(clue.node)
-            if _is_plausible(kind, value):
+    for key in sorted(keys):
+        clues = [clue for clue in page.clues if clue.hints & _HINTS[key] and not _against(clue, content) & _ELSEWHERE]
+        if key in ("price", "sku") and _is_listing(clues, content):
+            continue
+        if key == "brand":  # Menus and footers name other brands.
+            clues = [clue for clue in clues if distance(clue) < 20]
+        for clue in sorted(clues, key=distance)[:12]:
+            if value := _price(clue.node) if key == "price" else _plausible(key, _value(clue.node)):
                 yield key, value
                 break
+
+
+def _is_listing(clues: list[Clue], content: Content) -> bool:
+    """Where the first price is marked up like many others, it is one item's among them and not the page's."""
+    shown = [clue for clue in clues if not _against(clue, content)]
+    looks = [
+        (it.node.attributes.get("class"), it.node.parent and it.node.parent.attributes.get("class")) for it in shown
+    ]
+    return len({clue.position for clue, look in zip(shown, looks, strict=True) if look == looks[0]}) >= _LISTING
+
+
+def _price(node: LexborNode) -> str:
+    """The one amount in a node, less any that is struck out. A node with several leaves it to its children."""
+    if any(_is_old(outer) for outer in islice(_ancestry(node), 3)):
+        return ""
+    text = node.text()
+    if len(text) > 2000:
+        return ""
+    inline = Inline()
+    _gather(node, inline, depth=6)
+    amounts = set(MONEY.findall(text := inline.take()[1]))
+    return amounts.pop() if len(amounts) == 1 and len(text) <= 80 else ""
+
+
+def _gather(node: LexborNode, inline: Inline, depth: int) -> None:
+    for child in node.iter(include_text=True):
+        if child.is_text_node:
+            inline.parts.append(child.text_content or "")
+        elif depth and child.is_element_node and child.tag not in ("script", "style") and not _is_old(child):
+            start = len(inline.parts)
+            _gather(child, inline, depth - 1)
+            if child.tag == "sup" or hint.name_hints(child.attributes.get("class") or "") & hint.CENTS:
+                inline.raised(start, is_cents=True)
+            inline.parts.append(SEAM)
+
+
+def _is_old(node: LexborNode) -> bool:
+    attributes = node.attributes
+    hints = hint.name_hints(attributes.get("class") or "") | hint.name_hints(attributes.get("id") or "")
+    is_struck = (
+        node.tag in ("del", "s", "strike") or "line-through" in f"{attributes.get('style')}{attributes.get('class')}"
+    )
+    return is_struck or bool(hints & hint.OLD and (hints & hint.PRICE or node.tag == "span"))
+
+
+def _ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
+    while node is not None:
+        yield node
+        node = node.parent
 
 
 def _against(clue: Clue, content: Content) -> int:
@@ -58,17 +111,14 @@ def _against(clue: Clue, content: Content) -> int:
 
 def _scope(node: LexborNode) -> str | None:
     """The type of the item that a property belongs to, or None if that is not the page's subject."""
-    kind, parent = "", node.parent
-    for _ in range(40):
-        if parent is None:
-            break
+    kind = ""
+    for parent in islice(_ancestry(node.parent), 40):
         attributes = parent.attributes
         if "itemscope" in attributes:
             itemtype = attributes.get("itemtype") or "thing"
             if _OTHER_THINGS.search(itemtype) or _OTHER_PROPERTIES.search(attributes.get("itemprop") or ""):
                 return None
             kind = kind or itemtype
-        parent = parent.parent
     return kind
 
 
@@ -80,11 +130,9 @@ def _value(node: LexborNode) -> str:
     return squeeze(stated or node.text(separator=" ")[:2000])
 
 
-def _is_plausible(kind: int, value: str) -> bool:
-    if kind == hint.PRICE:
-        return len(value) <= 50 and bool(MONEY.search(value))
-    if kind == hint.DATE:
-        return len(value) <= 70 and bool(_YEAR.search(value))
-    if kind == hint.SKU:
-        return 3 <= len(value) <= 50 and bool(_DIGIT.search(value))
-    return 2 <= len(value) <= (90 if kind == hint.AUTHOR else 40)
+def _plausible(key: str, value: str) -> str:
+    if key == "published":
+        return value if len(value) <= 70 and _YEAR.search(value) else ""
+    if key == "sku":
+        return match[1] if len(value) <= 60 and (match := _CODE.fullmatch(value)) else ""
+    return value if 2 <= len(value) <= (90 if key == "author" else 30) and value[0].isalpha() else ""

@@ -1,6 +1,6 @@
 """HTML to Markdown, by the converter that a dataset chose."""
 
-import re
+import codecs
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -8,14 +8,15 @@ from typing import Any
 
 from pagemill.errors import ItemError
 from pagemill.markdown.choice import BUILT_IN, converter_version, trafilatura_version, user_converter
-from pagemill.markdown.content import main_content
+from pagemill.markdown.content import Content, main_content
 from pagemill.markdown.front_matter import front_matter
 from pagemill.markdown.limits import within_limits
 from pagemill.markdown.reader import read_page
 from pagemill.markdown.render import render
 from pagemill.markdown.settings import ConverterSettings
+from pagemill.markdown.page import Page
+from pagemill.markdown.text import SURROGATE
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Ours has found too little when it keeps fewer characters than this of a page with far more prose.
 _TOO_LITTLE = 200
 
@@ -28,46 +29,53 @@ class Converted:
 
 def convert_html(html: str, url: str | None, settings: ConverterSettings, root: Path) -> Converted:
     """Raises `ItemError` for a page past a limit, or one on which the user's function fails."""
-    html = _plain(html).removeprefix("\ufeff")
+    data = _as_bytes(html).removeprefix(codecs.BOM_UTF8)
     if settings.name not in BUILT_IN:
-        return Converted(_by_user(html, url, settings, root), _user_version(settings.name, root))
-    parseable = within_limits(html)
+        return Converted(_by_user(data.decode(), url, settings, root), _user_version(settings.name, root))
+    parseable = within_limits(data)
     if settings.name == "trafilatura":
         options = {"include_links": settings.links} | settings.options
-        return Converted(_by_trafilatura(html, url, options), trafilatura_version())
-    page = read_page(parseable, url, settings.links)
+        return Converted(_by_trafilatura(data, url, options), trafilatura_version())
     ours = converter_version(settings, root)
     if settings.name == "full":
-        body = render(page.blocks)
-        return Converted(_joined(front_matter(page, main_content(page), body), body), ours)
-    content = main_content(page)
-    body = render(content.blocks)
+        page = read_page(parseable, url, settings.links, skip_menus=False)
+        return Converted(_with_facts(page, main_content(page), render(page.blocks)), ours)
+    page, content, body = _by_us(parseable, url, settings.links)
     if settings.fallback and len(body) < _TOO_LITTLE and content.doubtful_prose > 2 * _TOO_LITTLE:
         other = _by_trafilatura(parseable, url if settings.links else None, {"include_links": settings.links})
         if len(other) > max(2 * len(body), _TOO_LITTLE):
-            return Converted(_joined(front_matter(page, content, other), other), trafilatura_version())
-    return Converted(_joined(front_matter(page, content, body), body), ours)
+            return Converted(_with_facts(page, content, other), trafilatura_version())
+    return Converted(_with_facts(page, content, body), ours)
 
 
-def _joined(head: str, body: str) -> str:
-    return f"{head}\n\n{body}" if head and body else head or body
+def _by_us(html: bytes, url: str | None, links: bool) -> tuple[Page, Content, str]:
+    page = read_page(html, url, links, skip_menus=True)
+    if page.menus_skipped and len(page.blocks) < 3:
+        page = read_page(html, url, links, skip_menus=False)
+    content = main_content(page)
+    return page, content, render(content.blocks)
 
 
-def _plain(text: str) -> str:
-    """Without NULs, lone surrogates and carriage returns."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+def _with_facts(page: Page, content: Content, body: str) -> str:
+    return "\n\n".join(filter(None, [front_matter(page, content, body), body]))
+
+
+def _as_bytes(text: str) -> bytes:
+    """UTF-8 without NULs, lone surrogates and carriage returns."""
     try:
-        text.encode()
+        data = text.encode()
     except UnicodeEncodeError:
-        text = _SURROGATE.sub("\ufffd", text)
-    return text.replace("\0", "")
+        data = SURROGATE.sub("\ufffd", text).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.replace(b"\0", b"") if b"\0" in data else data
 
 
-def _by_trafilatura(html: str, url: str | None, options: dict[str, Any]) -> str:
+def _by_trafilatura(html: bytes, url: str | None, options: dict[str, Any]) -> str:
     import trafilatura
 
-    return _plain(trafilatura.extract(html, url=url, **options | {"output_format": "markdown"}) or "")
+    markdown = trafilatura.extract(html.decode(), url=url, **options | {"output_format": "markdown"})
+    return _as_bytes(markdown or "").decode()
 
 
 def _by_user(html: str, url: str | None, settings: ConverterSettings, root: Path) -> str:
@@ -78,7 +86,7 @@ def _by_user(html: str, url: str | None, settings: ConverterSettings, root: Path
         raise ItemError(f"the converter {settings.name} failed: {type(error).__name__}: {error}"[:500]) from error
     if markdown is not None and not isinstance(markdown, str):
         raise ItemError(f"the converter {settings.name} returned {type(markdown).__name__}, not text")
-    return _plain(markdown) if markdown and not markdown.isspace() else ""
+    return _as_bytes(markdown).decode() if markdown and not markdown.isspace() else ""
 
 
 @cache

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pagemill.markdown.clues import element_facts, microdata_facts
 from pagemill.markdown.content import Content
 from pagemill.markdown.json_ld import json_ld_facts
+from pagemill.markdown.labels import labelled_facts, script_fact
 from pagemill.markdown.page import Page
-from pagemill.markdown.text import letters, squeeze
+from pagemill.markdown.text import SURROGATE, letters, squeeze
 
 _ORDER = (
     "title name brand price highest_price currency availability sku product_id mpn gtin isbn model color rating "
-    "reviews author published modified starts ends location employer site url description"
+    "reviews author published modified starts ends location employer site url description text"
 ).split()
 _META = {
     "name": "og:title twitter:title dc.title citation_title",
@@ -30,32 +31,51 @@ _META = {
 }
 _META_KEYS = [(name, key) for key, names in _META.items() for name in names.split()]
 _LONGEST_VALUE = 300
+_LONGEST = {"description": 600, "text": 20_000}
+_THIN_BODY = 1000
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_SURROGATE = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _TIME_OF_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[T ]\d.*")
 _NEEDS_QUOTES = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=<]|: | #|:$""")
+_LABEL = re.compile(r"^(?:[^\d:]{2,20}:(?!//) ?|(?:written |posted )?by |sku )(?=.)", re.I)
 _ZERO = re.compile(r"\D*0[0.,]*\D*")
 
 
 def front_matter(page: Page, content: Content, body: str) -> str:
     """Empty for a page without text, unless its data describes a product or an article."""
-    facts: dict[str, str] = {}
-    for key, value in _candidates(page, content):
-        if key not in facts and (value := _cleaned(key, value)):
-            facts[key] = value
-    if (
-        not body
-        and not facts.keys() & {"price", "sku", "brand", "gtin"}
-        and not facts.keys() >= {"author", "published"}
-    ):
+    facts = _facts(page, content)
+    if not body and not facts.keys() & {"price", "sku", "gtin", "text"} and not _has_subject(page, facts):
         return ""
     _drop_repeats(facts, body)
     lines = [f"{key}: {_yaml(facts[key])}" for key in _ORDER if key in facts]
     return "\n".join(["---", *lines, "---"]) if lines else ""
 
 
-def _candidates(page: Page, content: Content) -> Iterator[tuple[str, str]]:
-    """From the most to the least reliable source."""
+def _has_subject(page: Page, facts: dict[str, str]) -> bool:
+    return bool(page.json_ld) and "name" in facts and bool(facts.keys() & {"brand", "author", "starts", "employer"})
+
+
+def _facts(page: Page, content: Content) -> dict[str, str]:
+    """The first value found stands, so the sources go from the most to the least reliable."""
+    facts: dict[str, str] = {}
+
+    def add(candidates: Iterable[tuple[str, str]]) -> None:
+        for key, value in candidates:
+            if key not in facts and (value := _cleaned(key, value)):
+                facts[key] = value
+
+    add(_declared(page, content))
+    is_declared_product = "price" in facts or "product" in page.meta.get("og:type", "")
+    add(element_facts(page, content, {"price", "sku"} - facts.keys()))
+    if is_declared_product or facts.keys() & {"price", "sku"}:
+        add(labelled_facts(page, content, {"sku", "brand"} - facts.keys()))
+        add(element_facts(page, content, {"brand"} - facts.keys()))
+        add((key, script_fact(page.html, key)) for key in ("sku", "brand") if key not in facts)
+    if not is_declared_product:
+        add(element_facts(page, content, {"author", "published"} - facts.keys()))
+    return facts
+
+
+def _declared(page: Page, content: Content) -> Iterator[tuple[str, str]]:
     yield "title", page.title
     yield "url", page.canonical or page.meta.get("og:url", "")
     if page.json_ld:
@@ -63,13 +83,14 @@ def _candidates(page: Page, content: Content) -> Iterator[tuple[str, str]]:
         yield from json_ld_facts(page.json_ld, letters(page.title + heading + page.meta.get("og:title", "")))
     yield from microdata_facts(page, content)
     yield from ((key, page.meta[name]) for name, key in _META_KEYS if name in page.meta)
-    yield from element_facts(page, content)
 
 
 def _cleaned(key: str, value: str) -> str:
-    value = squeeze(_SURROGATE.sub("", _TAG.sub(" ", value) if key == "description" else value))
+    value = squeeze(SURROGATE.sub("", _TAG.sub(" ", value) if key in _LONGEST else value))
     if key == "availability":
         value = value.rpartition("/")[2]
+    elif key in ("sku", "product_id", "author"):
+        value = _LABEL.sub("", value)
     elif key in ("published", "modified"):
         value = _TIME_OF_DAY.sub("", value)
     if key == "price" and _ZERO.fullmatch(value):
@@ -78,7 +99,8 @@ def _cleaned(key: str, value: str) -> str:
         return ""
     if value.lower() in ("null", "none", "undefined", "n/a"):
         return ""
-    return value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE].rsplit(" ", 1)[0] + "…"
+    longest = _LONGEST.get(key, _LONGEST_VALUE)
+    return value if len(value) <= longest else value[:longest].rsplit(" ", 1)[0] + "…"
 
 
 def _drop_repeats(facts: dict[str, str], body: str) -> None:
@@ -89,8 +111,11 @@ def _drop_repeats(facts: dict[str, str], body: str) -> None:
     for key, same in [("modified", "published"), ("highest_price", "price"), ("product_id", "sku"), ("mpn", "sku")]:
         if key in facts and facts[key] == facts.get(same):
             del facts[key]
-    if "description" in facts and (len(body) > 1500 or facts["description"][:60] in body):
-        del facts["description"]
+    for key in facts.keys() & _LONGEST:
+        adds_little = len(body) > _THIN_BODY and (key == "text" or "price" not in facts)
+        probes = (facts[key][start : start + 25] for start in (0, 30, 60))
+        if adds_little or any(probe in body or probe in facts.get("title", "") for probe in probes if probe):
+            del facts[key]
 
 
 def _yaml(value: str) -> str:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 # About a region.
-CHROME = 1  # navigation, footers, sharing, advertising
+CHROME = 1  # navigation, sharing, advertising
 OVERLAY = 2  # consent banners and dialogs
 ASIDE = 4  # sidebars and headers: chrome, though facts live there too
 RELATED = 8  # other products and articles
@@ -13,21 +13,23 @@ HIDDEN = 32
 PANEL = 64  # a tab or fold that a reader can open
 MAIN = 128
 ARTICLE = 256
-REGION = 511
+FOOTER = 512
+REGION = 1023
 # About a fact.
-PRICE = 1 << 9
-OLD = 1 << 10
-SKU = 1 << 11
-BRAND = 1 << 12
-AUTHOR = 1 << 13
-DATE = 1 << 14
-CENTS = 1 << 15
+PRICE = 1 << 10
+OLD = 1 << 11  # a price that is not the one to pay
+SKU = 1 << 12
+BRAND = 1 << 13
+AUTHOR = 1 << 14
+DATE = 1 << 15
+CENTS = 1 << 16
 FACT = PRICE | SKU | BRAND | AUTHOR | DATE
-ICON = 1 << 16
+ICON = 1 << 17
 
 TAG_HINTS = {
     "nav": CHROME,
-    "footer": CHROME,
+    "footer": FOOTER,
+    "noscript": HIDDEN,
     "dialog": OVERLAY,
     "aside": ASIDE,
     "main": MAIN,
@@ -35,18 +37,20 @@ TAG_HINTS = {
     "time": DATE,
 }
 ROLE_HINTS = {
-    **dict.fromkeys(["navigation", "contentinfo", "menu", "menubar", "search", "toolbar", "tooltip"], CHROME),
+    **dict.fromkeys(["navigation", "menu", "menubar", "search", "toolbar", "tooltip"], CHROME),
     **dict.fromkeys(["dialog", "alertdialog"], OVERLAY),
     **dict.fromkeys(["banner", "complementary"], ASIDE),
     **dict.fromkeys(["tabpanel", "region"], PANEL),
+    "contentinfo": FOOTER,
     "main": MAIN,
 }
 
 _WORDS = {
-    CHROME: "nav navbar navigation navi menu menus submenu megamenu mainmenu topnav subnav sidenav footer colophon "
+    FOOTER: "footer colophon copyright",
+    CHROME: "nav navbar navigation navi menu menus submenu megamenu mainmenu topnav subnav sidenav "
     "breadcrumb breadcrumbs crumbs pagination pager paging share sharing sharedaddy social socials newsletter "
     "subscribe signup login signin ad ads advert advertisement adsense sponsored skip skiplink toolbar topbar "
-    "minicart dropdown facet facets filter filters refinements toc tooltip copyright respond tagcloud editsection "
+    "minicart dropdown facet facets filter filters refinements toc tooltip respond tagcloud editsection "
     "headerlink",
     OVERLAY: "cookie cookies consent gdpr onetrust cookiebot cookieconsent cookiebar cookiebanner cookienotice cmp cmplz "
     "modal popup popover dialog lightbox drawer offcanvas flyout",
@@ -67,17 +71,26 @@ _WORDS = {
     ICON: "icon icons symbols",
 }
 _WORD_HINTS = {word: hint for hint, words in _WORDS.items() for word in words.split()}
-_PHRASES = [
-    (ASIDE, re.compile(r"^(?:(?:site|global|main|top|mobile) )?header$")),
-    (RELATED, re.compile(r"\b(?:(?:cross|up) sells?|more (?:stories|articles|posts|from)|read next)\b")),
-    (SKU, re.compile(r"\b(?:product|item|article|part|model|style) (?:code|number|no|nr|num|id|ref|reference)\b")),
-    (ARTICLE, re.compile(r"^(?:entry|post|article|story) (?:content|body|text)$")),
-    (HIDDEN, re.compile(r"^(?:hidden|hide|d none|is hidden)$")),
-]
+_PAIRS = {
+    RELATED: [("cross up", "sell sells selling"), ("more", "stories articles posts from"), ("read", "next")],
+    SKU: [("product item article part style", "code number no nr num id ref reference")],
+}
+_PAIR_HINTS = {
+    (first, second): hint
+    for hint, pairs in _PAIRS.items()
+    for firsts, seconds in pairs
+    for first in firsts.split()
+    for second in seconds.split()
+}
+_WHOLE_NAMES = {
+    **dict.fromkeys(["header", "siteheader", "globalheader", "mainheader", "topheader", "mobileheader"], ASIDE),
+    **dict.fromkeys(["hidden", "hide", "dnone", "ishidden"], HIDDEN),
+}
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 # These say what a page has or is about (`has-sidebar`, `tag-cookies`), not what the element is.
 _MODIFIERS = frozenset({"has", "with", "no", "without", "not", "tag", "category", "enable", "enabled", "layout"})
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WORD = re.compile("[a-z]+")
+_CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
 
 
 @lru_cache(maxsize=20_000)
@@ -93,13 +106,12 @@ def name_hints(names: str) -> int:
 def _hints_of_one(name: str) -> int:
     if "[" in name or ":" in name:  # utility classes describe looks only
         return 0
-    phrase = " ".join(_WORD.findall(name)).lower()
-    hints = 0
-    for word in phrase.split():
+    words = _WORD.findall(name if name.islower() else _CAPITAL.sub(" ", name).lower())
+    hints = _WHOLE_NAMES.get("".join(words), 0)
+    previous = ""
+    for word in words:
         if word in _MODIFIERS:
-            return hints
-        hints |= _WORD_HINTS.get(word, 0)
-    for hint, pattern in _PHRASES:
-        if pattern.search(phrase):
-            hints |= hint
+            break
+        hints |= _WORD_HINTS.get(word, 0) | _PAIR_HINTS.get((previous, word), 0)
+        previous = word
     return hints

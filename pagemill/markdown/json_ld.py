@@ -9,6 +9,7 @@ from typing import Any
 from pagemill.markdown.text import letters
 
 _MAX_OBJECTS = 2000
+_LONGEST_TEXT = 20_000
 _WRAPPING = re.compile(r"^\s*(?://|/\*)?\s*(?:<!--|<!\[CDATA\[)\s*(?:\*/)?")
 _TRAILING_COMMA = re.compile(r",\s*+(?=[}\]])")
 # Numbers stay as written: 19.90 must not become 19.9.
@@ -47,6 +48,8 @@ _WORK_KEYS = {
     "uploaddate": "published",
     "datemodified": "modified",
     "description": "description",
+    "articlebody": "text",
+    "publisher": "site",
     "startdate": "starts",
     "enddate": "ends",
     "location": "location",
@@ -139,5 +142,5 @@ def _text(value: Any, by_id: dict[str, _Object]) -> str:
             thing = item if "name" in item else by_id.get(str(item.get("@id")), item)
             item = thing.get("name") or thing.get("@value")
         if isinstance(item, str):
-            texts.append(html.unescape(item[:2000]))
+            texts.append(html.unescape(item[:_LONGEST_TEXT]))
     return ", ".join(dict.fromkeys(texts))

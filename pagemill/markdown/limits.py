@@ -9,9 +9,9 @@ MAX_DEPTH = 10_000
 MAX_ELEMENTS = 500_000
 _MAX_OPEN_FORMATTING = 200
 
-_FORMATTING = re.compile(r"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?:\s[^<>]*)?>", re.I)
+_FORMATTING = re.compile(rb"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?:\s[^<>]*)?>", re.I)
 _TAG = re.compile(
-    r"<(?:(script|style|textarea)\b.*?(?:</\1|\Z)|!--.*?(?:-->|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+>)", re.I | re.S
+    rb"<(?:(script|style|textarea)\b.*?(?:</\1|\Z)|!--.*?(?:-->|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+>)", re.I | re.S
 )
 # Tags with no content, and tags that the next of their kind closes.
 _NEVER_DEEPEN = frozenset(
@@ -21,10 +21,10 @@ _NEVER_DEEPEN = frozenset(
 _CLOSED_WITH_PARAGRAPH = frozenset({"p", "li", "td", "th", "tr", "dd", "dt"})
 
 
-def within_limits(html: str) -> str:
+def within_limits(html: bytes) -> bytes:
     """The HTML to parse. Two counts clear an ordinary page, so only unusual ones are scanned."""
-    closing = html.count("</")
-    opening = html.count("<") - closing
+    closing = html.count(b"</")
+    opening = html.count(b"<") - closing
     if opening - closing > 2 * _MAX_OPEN_FORMATTING:
         html = _without_runaway_formatting(html)
     if opening > MAX_DEPTH:
@@ -36,13 +36,13 @@ def too_deep() -> ItemError:
     return ItemError(f"its HTML is nested deeper than the limit of {MAX_DEPTH:,} elements")
 
 
-def _without_runaway_formatting(html: str) -> str:
+def _without_runaway_formatting(html: bytes) -> bytes:
     """A parser copies every unclosed <b> or <font> into each later paragraph. The text loses nothing without them."""
     slashes = _FORMATTING.findall(html)
-    return _FORMATTING.sub("", html) if len(slashes) - 2 * slashes.count("/") > _MAX_OPEN_FORMATTING else html
+    return _FORMATTING.sub(b"", html) if len(slashes) - 2 * slashes.count(b"/") > _MAX_OPEN_FORMATTING else html
 
 
-def _scan(html: str) -> None:
+def _scan(html: bytes) -> None:
     """Estimates the parser's stack of open elements."""
     stack: list[str] = []
     open_count: Counter[str] = Counter()
@@ -50,7 +50,7 @@ def _scan(html: str) -> None:
     for match in _TAG.finditer(html):
         if not match[3]:
             continue
-        name = match[3].lower()
+        name = match[3].decode().lower()
         if match[2]:
             while open_count[name]:
                 closed = stack.pop()

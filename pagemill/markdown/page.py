@@ -48,7 +48,8 @@ class Clue:
 
 @dataclass(slots=True)
 class Page:
-    html: str
+    html: bytes
+    menus_skipped: bool = False
     title: str = ""
     canonical: str = ""
     blocks: list[Block] = field(default_factory=list)

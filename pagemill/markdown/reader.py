@@ -14,39 +14,44 @@ from pagemill.markdown.page import Clue, Page, Region
 from pagemill.markdown.text import squeeze
 
 _IGNORED = frozenset(
-    "-comment style svg template iframe canvas audio video noembed datalist textarea rp map source track".split()
+    "-comment script style svg template iframe canvas audio video noembed datalist textarea rp map source track".split()
 )
-_METADATA = frozenset({"script", "meta", "link", "title"})
+_METADATA = frozenset({"meta", "link", "title"})
 _BLOCKS = frozenset(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "
     "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noframes noscript ol p pre section "
     "summary table tbody td tfoot th thead tr ul xmp".split()
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4}", re.I)
+_MENU = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN
+_MAX_MENU_CHECKS = 200
 _ANNOTATIONS = frozenset({"style", "role", "hidden", "itemprop", "rel", "data-testid", "data-test", "property"})
 
 # What to go back to when an element ends: its siblings, its closing step, its hints, and its first block and part.
 _Frame = tuple[Iterator[LexborNode], tuple[Callable[[Any], None], Any] | None, int, bool, int, int]
 
 
-def read_page(html: str, url: str | None, links: bool) -> Page:
+def read_page(html: bytes, url: str | None, links: bool, skip_menus: bool) -> Page:
+    """With `skip_menus`, what is plainly a menu is not read at all, which halves the work on most pages."""
     tree = LexborHTMLParser(html)
     page = Page(html)
+    page.json_ld = [it.text() for it in tree.tags("script") if "ld+json" in (it.attributes.get("type") or "").lower()]
     base = None
     if links:
         declared = tree.css_first("base[href]")
         base = (absolute(url or "", declared.attributes["href"]) if declared else "") or url or ""
     if tree.root:
-        _walk(tree.root, page, Builder(page, base))
+        _walk(tree.root, page, Builder(page, base), _MENU if skip_menus else 0)
     return page
 
 
-def _walk(root: LexborNode, page: Page, builder: Builder) -> None:
+def _walk(root: LexborNode, page: Page, builder: Builder, skipped: int) -> None:
     """The hot loop of the converter: it runs for every node, so the common cases are written out in place."""
     blocks, parts, openers = page.blocks, builder.inline.parts, builder.openers
     name_hints, tag_hints = hint.name_hints, hint.TAG_HINTS
     stack: list[_Frame] = []
     siblings = root.iter(include_text=True)
+    checks_left = _MAX_MENU_CHECKS
     touching = False  # the last thing read was the end of an element
     while True:
         for node in siblings:
@@ -77,6 +82,13 @@ def _walk(root: LexborNode, page: Page, builder: Builder) -> None:
                     builder.flush()
             elif touching and parts:
                 parts.append(SEAM)
+            if hints & hint.HIDDEN and (hints | (stack[-1][2] if stack else 0)) & hint.PANEL:
+                hints ^= hint.HIDDEN
+            if hints & skipped and is_block and checks_left:
+                checks_left -= 1
+                if _is_menu(node, hints):
+                    page.menus_skipped = True
+                    continue
             if hints & hint.FACT:
                 page.clues.append(Clue(node, hints, len(blocks)))
             first_block, first_part = len(blocks), len(parts)
@@ -107,6 +119,14 @@ def _walk(root: LexborNode, page: Page, builder: Builder) -> None:
             touching = True
 
 
+def _is_menu(node: LexborNode, hints: int) -> bool:
+    """Many links and little else; or a dialog with very many, as consent forms have."""
+    links = len(node.css("a"))
+    if links < 4 or node.css_first("h1, main, time") is not None:
+        return False
+    return bool(hints & hint.OVERLAY and links > 50) or len(node.text(strip=True)) <= 40 * links + 200
+
+
 def _annotated(page: Page, node: LexborNode, attributes: Attributes) -> int:
     """The hints in the rarer attributes."""
     hints = hint.ROLE_HINTS.get((attributes.get("role") or "").lower(), 0)
@@ -124,10 +144,7 @@ def _annotated(page: Page, node: LexborNode, attributes: Attributes) -> int:
 
 
 def _note_metadata(page: Page, node: LexborNode, tag: str, attributes: Attributes) -> None:
-    if tag == "script":
-        if "ld+json" in (attributes.get("type") or "").lower():
-            page.json_ld.append(node.text())
-    elif tag == "title":
+    if tag == "title":
         page.title = page.title or squeeze(node.text())
     elif attributes.get("itemprop"):
         page.microdata.append(Clue(node, 0, len(page.blocks)))

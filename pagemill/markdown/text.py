@@ -2,12 +2,24 @@
 
 import re
 
+SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u2060\ufeff\ue000-\uf8ff]")
-_CURRENCY = (
-    r"[$€£¥￥₹₽₩₺₪₫฿₴₦₱円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|[SDN][EKO]K|PLN|CZK|RON|INR|kr|zł|Kč|Ft|lei|руб|грн|TL|Rs)\b"
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u2060\ufeff\ue000-\uf8ff\ufffe\uffff]")
+_SIGN = "[$€£¥￥₹₽₩₺₪₫฿₴₦₱₸]"
+_CODE = "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|SEK|DKK|NOK|PLN|CZK|RON|INR|AED|ZAR|kr|Rs"
+_UNIT = "zł|Kč|Ft|lei|руб|р|грн|тг|лв|TL"
+_NUMBER = r"\d++(?:[.,'’]\d++| \d{3}(?!\d))*+"
+# An amount with its currency before or after it.
+MONEY = re.compile(
+    rf"(?:(?:\b[A-Z]{{1,2}} ?)?{_SIGN}|\b(?:{_CODE})\.?) ?{_NUMBER}"
+    rf"|(?<![\d.,]){_NUMBER}(?:[,.]-)? ?(?:{_SIGN}|[円元원]|(?:{_CODE}|{_UNIT})\b)"
 )
-MONEY = re.compile(rf"(?:{_CURRENCY})[\s.]{{0,2}}\d|\d[\s,.-]{{0,3}}(?:{_CURRENCY})")
+_NONZERO = re.compile("[1-9]")
+
+
+def has_money(text: str) -> bool:
+    """An empty basket's $0.00 does not count."""
+    return bool(_NONZERO.search(text)) and bool(amount := MONEY.search(text)) and bool(_NONZERO.search(amount[0]))
 
 
 def squeeze(text: str) -> str:
