@@ -21,7 +21,8 @@ class SourceFile:
     name: str  # as the project file writes it, normalised, so the same on every machine; ids hash it
     size: int
     version: str  # modification time in nanoseconds, or the etag
-    modified_at: float  # seconds since the epoch
+    modified_at: float  # seconds since the epoch, or 0 where the server does not say
+    named: bool = field(default=False, compare=False)  # the source names this very file, not its folder or a glob
 
 
 @dataclass(frozen=True, slots=True)

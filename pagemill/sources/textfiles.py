@@ -15,7 +15,14 @@ _MARKS = (
 )
 # The WHATWG encodings of these names are supersets of Python's.
 _SUPERSETS = {"shift_jis": "cp932", "euc_kr": "cp949", "gbk": "gb18030", "big5": "big5hkscs"}
+_WINDOWS_LABELS = {"cp874": "cp874", "cp932": "cp932", "cp949": "cp949", "latin-1": "cp1252"}
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+# A detector goes by letters, so it takes a lone pound sign for a Polish one. These bytes speak against Western text.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\xff]{3}|[\xa3\xa5\xb3\xbc\xbe][a-z]|[^\0-\x7f"
+    + "€£¥¢°µ½¼¾©®™§«»“”„‘’–—…•·×²³\xa0éÉàçñáíóúäöüÄÖÜß".encode("cp1252")
+    + rb"]"
+)
 _GUESS_BYTES = 65_536
 
 
@@ -39,11 +46,11 @@ def codec_of(label: str) -> str | None:
 
     encoding = webencodings.lookup(label) or webencodings.lookup(label.replace("_", "-"))
     if encoding is None or encoding.name in ("replacement", "x-user-defined"):
-        return {"cp932": "cp932", "cp949": "cp949", "latin-1": "cp1252"}.get(label.lower())
+        return _WINDOWS_LABELS.get(label.lower())
     return _SUPERSETS.get(encoding.codec_info.name, encoding.codec_info.name)
 
 
-def is_mostly_utf8(data: bytes) -> bool:
+def _is_mostly_utf8(data: bytes) -> bool:
     """Legacy text forms a UTF-8 sequence only by chance, so a few bad bytes among good ones are damage."""
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
     bad = text.count("\ufffd") - data.count("\ufffd".encode())
@@ -53,14 +60,17 @@ def is_mostly_utf8(data: bytes) -> bool:
 
 def guess_encoding(data: bytes) -> str:
     """UTF-8 where it fits, or else the guess of Firefox's detector."""
-    if is_mostly_utf8(data):
+    if _is_mostly_utf8(data):
         return "utf-8"
     from chardetng_py.detector import EncodingDetector
 
     first = _HIGH_BYTE.search(data)
     start = max(0, first.start() - 64) if first else 0
+    sample = data[start : start + _GUESS_BYTES]
+    if not _NOT_WESTERN.search(sample):
+        return "cp1252"
     detector = EncodingDetector()
-    detector.feed(data[start : start + _GUESS_BYTES] + b"\n"[: len(data) <= start + _GUESS_BYTES], last=False)
+    detector.feed(sample, last=False)
     return codec_of(detector.guess(tld=None, allow_utf8=False)) or "cp1252"
 
 
@@ -76,6 +86,11 @@ def decode_undeclared(data: bytes) -> str:
 
 def with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def encodable(text: str) -> str:
+    """Half a surrogate pair, from JSON or a file's name, cannot be stored."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def decode_text(data: bytes, name: str) -> str:

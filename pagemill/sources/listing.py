@@ -1,0 +1,227 @@
+"""The files that a dataset's `source` names, as a stream in a stable order."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from pagemill.errors import ItemError, PagemillError, UsageError
+from pagemill.sources.locations import (
+    filesystem,
+    is_remote,
+    is_web,
+    locate,
+    public_name,
+    reaching,
+    remember_credentials,
+)
+from pagemill.sources.model import SourceFile
+
+__all__ = ["check_source", "describe", "exists", "list_files", "locate", "looks_unfinished"]
+
+_MAGIC = re.compile(r"[*?\[]")
+_UNFINISHED = (".open", ".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", ".download", "._copying_")
+_TIME_KEYS = ("LastModified", "Last-Modified", "mtime", "updated", "last_modified", "created")
+
+
+def _is_hidden(part: str) -> bool:
+    return part.startswith((".", "~$")) or part == "__MACOSX"
+
+
+def _fits(part: str, pattern: str) -> bool:
+    if _is_hidden(part) and not pattern.startswith("."):
+        return False
+    # The ending matches in any letter case, as it does in a folder.
+    stem, dot, ending = part.rpartition(".")
+    return fnmatchcase(part, pattern) or fnmatchcase(stem + dot + ending.lower() if dot else part, pattern)
+
+
+def _matches(parts: Sequence[str], patterns: Sequence[str], folder: bool = False) -> bool:
+    """Whether a file is matched, itself or by a folder above it; for a folder, whether it may hold a match."""
+    if not patterns:
+        return not any(map(_is_hidden, parts))
+    if not parts:
+        return folder
+    if patterns[0] == "**":
+        return _matches(parts, patterns[1:], folder) or (
+            not _is_hidden(parts[0]) and _matches(parts[1:], patterns, folder)
+        )
+    return _fits(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:], folder)
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value) if value[:1].isdigit() else parsedate_to_datetime(value)
+        except ValueError:
+            return 0
+    return value.timestamp() if isinstance(value, datetime) else float(value or 0)
+
+
+def _remote_file(name: str, info: dict[str, Any]) -> SourceFile:
+    modified_at = _seconds(next((info[key] for key in _TIME_KEYS if info.get(key)), 0))
+    version = str(info.get("ETag") or info.get("etag") or modified_at).strip('"')
+    return SourceFile(name, info.get("size") or info.get("Size") or 0, version, modified_at)
+
+
+def _local_file(name: str, path: str) -> SourceFile:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return SourceFile(name, 0, "", 0)  # a broken link, which gets its row when it is read
+    return SourceFile(name, found.st_size, str(found.st_mtime_ns), found.st_mtime)
+
+
+def describe(name: str, root: Path | str) -> SourceFile | None:
+    """The file of this name, or None where there is none."""
+    location = locate(name, root)
+    if not is_remote(location):
+        return _local_file(name, location) if os.path.isfile(location) else None
+    try:
+        with reaching(location):
+            system, path = filesystem(location)
+            info = system.info(path)
+    except ItemError:
+        return None
+    return _remote_file(name, info) if info.get("type") == "file" else None
+
+
+class _Spec:
+    """One entry of `source`: a fixed folder and the patterns below it."""
+
+    def __init__(self, spec: str, root: Path | str) -> None:
+        remember_credentials(spec)
+        self.name, self.root = public_name(spec), root
+        parts = self.name.rstrip("/").split("/")
+        literal = is_web(self.name) or os.path.exists(locate(self.name, root))
+        fixed = next((n for n, part in enumerate(parts) if _MAGIC.search(part) and not literal), len(parts))
+        self.patterns = parts[fixed:]
+        folder = "".join(f"{part}/" for part in parts[:fixed])
+        self.prefix = "" if folder == "./" else folder
+        self.folder = locate(folder or ".", root).rstrip("/") + "/"
+        self.location = locate(self.name, root)
+
+    def holds(self, location: str) -> bool:
+        if location == self.location or is_web(self.name):
+            return location == self.location
+        return location.startswith(self.folder) and _matches(location[len(self.folder) :].split("/"), self.patterns)
+
+    def files(self, ignore: tuple[str, ...] = ()) -> Iterator[tuple[str, SourceFile]]:
+        """Each file with its location. `ignore` holds locations that end in a slash."""
+        may_be_file = is_web(self.name) or not (self.patterns or self.name.endswith("/"))
+        if may_be_file and (file := describe(self.name, self.root)):
+            yield self.location, replace(file, named=True)
+        elif not is_web(self.name):
+            # A source inside the store is there on purpose.
+            ignore = tuple(path for path in ignore if not self.folder.startswith(path))
+            found = self._remote_files() if is_remote(self.name) else self._local_files([], ignore, set())
+            yield from ((location, file) for location, file in found if not (location + "/").startswith(ignore))
+
+    def _local_files(
+        self, parts: list[str], ignore: tuple[str, ...], above: set[str]
+    ) -> Iterator[tuple[str, SourceFile]]:
+        below = "".join(f"{part}/" for part in parts)
+        folder = self.folder + below
+        if folder.startswith(ignore) or (real := os.path.realpath(folder)) in above:
+            return
+        try:
+            names = sorted(os.listdir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise PagemillError(f"Could not list {folder} ({error.strerror}): make it readable or move it.") from error
+        for name in names:
+            path = folder + name
+            if os.path.isfile(path) or (os.path.islink(path) and not os.path.exists(path)):
+                if _matches([*parts, name], self.patterns):
+                    yield path, _local_file(self.prefix + below + name, path)
+            elif _matches([*parts, name], self.patterns, folder=True):
+                yield from self._local_files([*parts, name], ignore, above | {real})
+
+    def _remote_files(self) -> Iterator[tuple[str, SourceFile]]:
+        try:
+            with reaching(self.name):
+                system, path = filesystem(self.folder)
+                stem = _MAGIC.split(self.patterns[0])[0] if self.patterns else ""
+                found = _s3_objects(system, path, stem) if hasattr(system, "call_s3") else _walk(system, path, "")
+                for below, info in found:
+                    if below and not below.endswith("/") and _matches(below.split("/"), self.patterns):
+                        yield self.folder + below, _remote_file(self.prefix + below, info)
+        except ItemError:
+            return
+
+
+def _s3_objects(system: Any, path: str, stem: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """One request for each thousand objects. fsspec's own `find` waits for them all."""
+    bucket, _, key = path.partition("/")
+    folder = f"{key}/" if key else ""
+    token: dict[str, str] = {}
+    while True:
+        page = system.call_s3("list_objects_v2", Bucket=bucket, Prefix=folder + stem, **token)
+        yield from ((item["Key"][len(folder) :], item) for item in page.get("Contents", []))
+        if not page.get("IsTruncated"):
+            return
+        token = {"ContinuationToken": page["NextContinuationToken"]}
+
+
+def _walk(system: Any, path: str, below: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for info in sorted(system.ls(path, detail=True), key=lambda info: info["name"]):
+        name = below + info["name"].rstrip("/").rpartition("/")[2]
+        if info["type"] != "directory":
+            yield name, info
+        elif info["name"].rstrip("/") != path.rstrip("/"):
+            yield from _walk(system, info["name"], name + "/")
+
+
+def check_source(spec: str, root: Path | str) -> None:
+    """Raises a UsageError unless the source names a file, a folder (which may be empty) or a glob with a match."""
+    if not spec.strip():
+        raise UsageError("A source is blank: name a file, a folder, a glob or a URL.")
+    entry = _Spec(spec, root)
+    if not entry.patterns and os.path.isdir(entry.location):
+        return
+    if next(entry.files(), None) or (not entry.patterns and _is_remote_folder(entry.location)):
+        return
+    problem = "matches no file" if entry.patterns else "does not exist"
+    where = "" if entry.location == entry.name else f" (looked for {entry.location})"
+    raise UsageError(f"The source {entry.name} {problem}{where}: correct it, or put the files there.")
+
+
+def _is_remote_folder(location: str) -> bool:
+    if not is_remote(location) or is_web(location):
+        return False
+    with reaching(location):
+        system, path = filesystem(location)
+        return system.isdir(path)
+
+
+def list_files(specs: Sequence[str], root: Path | str, ignore: Sequence[str] = ()) -> Iterator[SourceFile]:
+    """Each file once, under the first source that names it. `ignore` holds files and folders to leave out."""
+    ignored = tuple(locate(str(path), root).rstrip("/") + "/" for path in ignore)
+    files: set[str] = set()
+    folders: list[_Spec] = []
+    for spec in specs:
+        entry = _Spec(spec, root)
+        named = False
+        for location, file in entry.files(ignored):
+            named = file.named
+            if location not in files and not any(earlier.holds(location) for earlier in folders):
+                yield file
+        if named:
+            files.add(entry.location)
+        else:
+            folders.append(entry)
+
+
+def looks_unfinished(file: SourceFile) -> bool:
+    """Whether its name is one that crawlers, browsers and copy tools give a file while they write it."""
+    return file.name.lower().endswith(_UNFINISHED)
+
+
+def exists(file: SourceFile, root: Path | str) -> bool:
+    return describe(file.name, root) is not None

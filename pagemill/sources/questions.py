@@ -1,0 +1,79 @@
+"""Splitting and reading a table of questions. Those on one image share a span, and the largest images go first."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pagemill.errors import ItemError
+from pagemill.sources import items, loose
+from pagemill.sources.columns import Columns
+from pagemill.sources.model import Capture, Kind, Question, Span
+from pagemill.sources.question_index import Asked, Group, find_image, index_folder, load_groups
+from pagemill.sources.source import Source
+
+QUESTIONS = "questions"
+_IMAGES_AT_ONCE = 16
+
+
+def split_questions(source: Source, size: int, after: Span | None) -> Iterator[Span]:
+    order = sorted((-group.weight, number, group.items) for number, group in load_groups(index_folder(source)))
+    start = after.end or 0 if after else 0
+    members, count = [], 0
+    for rank, (_, number, questions) in enumerate(order[start:], start):
+        if count >= size:
+            yield Span(source.file, count, start, rank, False, {"reader": QUESTIONS, "images": members})
+            start, members, count = rank, [], 0
+        members.append(number)
+        count += questions
+    yield Span(source.file, count, start, len(order), True, {"reader": QUESTIONS, "images": members})
+
+
+def _load_image(source: Source, folder: Path, group: Group) -> Capture | ItemError:
+    """What all the questions on an image have in common."""
+    try:
+        if group.embedded:
+            image = source.capture(kind=Kind.IMAGE, fetched_at=source.modified_at)
+            items.fill(image, (folder / group.embedded).read_bytes(), source.settings)
+            return image
+        owner = Source(find_image(source, group.reference or ""), source.root, source.settings, source.state_dir)
+    except ItemError as error:
+        return error
+    image = loose.blank_capture(owner)
+    try:
+        if owner.remote and owner.is_small:
+            owner.fetch()
+        loose.load(owner, image, *owner.whole.head())
+    except ItemError as error:
+        return ItemError(f"the image {group.reference} cannot be used: {error}")
+    return image
+
+
+def _captures(
+    source: Source, columns: Columns, group: Group, row: Asked, image: Capture | ItemError
+) -> Iterator[Capture]:
+    for number, fields in enumerate(row.questions or [None]):
+        capture = source.capture(row.number, number, fetched_at=source.modified_at)
+        if isinstance(image, Capture):
+            capture = replace(image, id=capture.id)
+        capture.offset, capture.question = row.line, Question(**fields) if fields else None
+        columns.describe(capture, row.values)
+        try:
+            items.check_filters(source.settings, capture.url or group.reference or source.file.name)
+            if row.error or isinstance(image, ItemError):
+                raise ItemError(row.error or str(image))
+        except ItemError as error:
+            source.fail(capture, error, row.where)
+        yield capture
+
+
+def read_questions(source: Source, span: Span) -> Iterator[Capture]:
+    folder, columns, numbers = index_folder(source), Columns(source.settings), span.detail["images"]
+    groups = dict(load_groups(folder, numbers))
+    with ThreadPoolExecutor(_IMAGES_AT_ONCE) as pool:
+        for first in range(0, len(numbers), _IMAGES_AT_ONCE):
+            batch = [groups[number] for number in numbers[first : first + _IMAGES_AT_ONCE]]
+            for group, image in zip(batch, pool.map(partial(_load_image, source, folder), batch), strict=True):
+                for row in group.rows:
+                    yield from _captures(source, columns, group, row, image)

@@ -1,0 +1,160 @@
+"""One file while it is read: its bytes, and the captures made from it."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pagemill.digest import digest
+from pagemill.errors import ItemError
+from pagemill.sources.locations import filesystem, is_remote, is_web, locate, reaching
+from pagemill.sources.model import Capture, SourceFile
+from pagemill.sources.settings import ReadSettings
+from pagemill.sources.spool import spool
+from pagemill.sources.streams import Cursor, DamagedError, compression_of, inflate, ranged
+from pagemill.sources.textfiles import encodable
+
+HEAD_BYTES = 4096
+SMALL_BYTES = 1 << 23
+_MOST_EXPANSION = 100
+
+
+class Source:
+    def __init__(self, file: SourceFile, root: Path | str, settings: ReadSettings, state_dir: Path) -> None:
+        self.file, self.root, self.settings, self.state_dir = file, root, settings, Path(state_dir)
+        self.location = locate(file.name, root)
+        self.remote = is_remote(self.location)
+        self._held: bytes | None = None
+
+    @property
+    def is_small(self) -> bool:
+        """Whether one request may fetch it into memory. A web server may give no size."""
+        return self.file.size <= SMALL_BYTES and (self.file.size > 0 or not is_web(self.location))
+
+    @property
+    def modified_at(self) -> datetime | None:
+        return datetime.fromtimestamp(self.file.modified_at, UTC) if self.file.modified_at else None
+
+    @property
+    def whole(self) -> "Part":
+        return Part(self, self._open, (self.location, self.file.size, self.file.version))
+
+    def capture(self, *place: Any, **fields: Any) -> Capture:
+        return Capture(digest(self.file.name, *place), encodable(self.location), **fields)
+
+    def failure(self, error: ItemError, *place: Any, where: str = "", **fields: Any) -> Capture:
+        return self.fail(self.capture(*place, **fields), error, where)
+
+    def fail(self, capture: Capture, error: ItemError, where: str = "") -> Capture:
+        """Marks a capture as not usable, with the file and the place in it."""
+        capture.status, capture.body = error.status, None
+        capture.error = encodable(f"{self.file.name}{where}: {error}")
+        return capture
+
+    def fetch(self) -> None:
+        """Takes a small remote file into memory, with one request."""
+        if self._held is not None:
+            return
+        size = self.file.size
+        # Given no range, s3fs asks for the size first. The extra byte shows an object that has grown.
+        data = self._fetch(0, size + 1) if size and not is_web(self.location) else None
+        self._held = self._fetch(None, None) if data is None or len(data) > size else data
+
+    def _fetch(self, start: int | None, end: int | None) -> bytes:
+        with reaching(self.location):
+            system, path = filesystem(self.location)
+            return system.cat_file(path, start=start, end=end)
+
+    def _download(self, folder: Path) -> None:
+        with reaching(self.location):
+            system, path = filesystem(self.location)
+            system.get_file(path, str(folder / "data"))
+
+    def local_path(self) -> Path:
+        return self.whole.spooled("copy", self._download) / "data" if self.remote else Path(self.location)
+
+    def _open(self) -> BinaryIO:
+        if not self.remote:
+            try:
+                return open(self.location, "rb")
+            except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                raise ItemError("the file is gone") from None
+            except PermissionError:
+                raise ItemError("permission to read the file is denied") from None
+        if self._held is not None:
+            return io.BytesIO(self._held)
+        # Many web servers ignore ranges.
+        return self.local_path().open("rb") if is_web(self.location) else ranged(self._fetch, self.file.size)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Seekable bytes: a file, a member of a zip, or a spooled form of either."""
+
+    source: Source
+    open: Callable[[], BinaryIO]
+    key: tuple[Any, ...]
+    fault: str | None = None  # why the bytes end early
+
+    def head(self) -> tuple[str | None, bytes]:
+        """Its compression, and its first bytes with that undone."""
+        with self.open() as stream:
+            head = stream.read(HEAD_BYTES)
+            if not (codec := compression_of(head)):
+                return None, head
+            stream.seek(0)
+            head = b""
+            try:
+                for piece in inflate(Cursor(iter(partial(stream.read, 1024), b"")), codec):
+                    if len(head := head + piece[:HEAD_BYTES]) >= HEAD_BYTES:
+                        break
+            except DamagedError:
+                pass
+            return codec, head
+
+    def window(self, start: int, size: int) -> "Part":
+        def fetch(stream: BinaryIO, first: int, end: int) -> bytes:
+            stream.seek(start + first)
+            return stream.read(end - first)
+
+        def open_window() -> BinaryIO:
+            stream = self.open()
+            return ranged(partial(fetch, stream), size, stream.close)
+
+        return Part(self.source, open_window, (*self.key, start, size))
+
+    def spooled(self, step: Any, write: Callable[[Path], None]) -> Path:
+        return spool(self.source.state_dir, digest(self.key, step), write)
+
+    def converted(self, step: Any, convert: Callable[[BinaryIO], Iterator[bytes]]) -> "Part":
+        """The spooled output of `convert`. Damage ends it early, and is kept as its fault."""
+
+        def write(folder: Path) -> None:
+            with self.open() as stream, (folder / "data").open("wb") as file:
+                try:
+                    file.writelines(convert(stream))
+                except DamagedError as error:
+                    (folder / "fault").write_text(str(error))
+
+        folder = self.spooled(step, write)
+        fault = (folder / "fault").read_text() if (folder / "fault").exists() else self.fault
+        return Part(self.source, lambda: (folder / "data").open("rb"), (*self.key, step), fault)
+
+    def inflated(self, codec: str) -> "Part":
+        allowance = self.source.settings.max_document_bytes
+
+        def convert(stream: BinaryIO) -> Iterator[bytes]:
+            cursor, size = Cursor.at(stream, 0), 0
+            for piece in inflate(cursor, codec):
+                yield piece
+                if (size := size + len(piece)) > allowance + _MOST_EXPANSION * cursor.position:
+                    raise DamagedError(
+                        f"it unpacks to more than {_MOST_EXPANSION} times its size plus max_document_bytes"
+                    )
+            if codec != "deflate" and cursor.peek(HEAD_BYTES).strip(b"\0\r\n"):
+                raise DamagedError(f"what follows byte {cursor.position} is not {codec} data")
+
+        return self.converted((codec, allowance), convert)
