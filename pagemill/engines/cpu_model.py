@@ -13,6 +13,7 @@ import torch
 import transformers
 import xgrammar
 from PIL import Image
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from pagemill.engines.chat import ChatRequest, ReplyText, RequestError, Step, TokenizeRequest
 from pagemill.engines.resolve import Model
@@ -48,6 +49,16 @@ def _torch_dtype(name: str) -> torch.dtype:
     if name == "auto":
         name = "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
     return torch.bfloat16 if name == "bfloat16" else torch.float32
+
+
+def _float32_attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> tuple[Any, None]:
+    """For one new token, torch's CPU attention takes ten times as long in bfloat16 as in float32."""
+    mask = mask.float() if mask is not None and mask.is_floating_point() else mask
+    output, _ = sdpa_attention_forward(module, query.float(), key.float(), value.float(), mask, **options)
+    return output.to(query.dtype), None
+
+
+transformers.AttentionInterface.register("sdpa", _float32_attention)
 
 
 def _open_image(data: bytes) -> Image.Image:
@@ -180,6 +191,7 @@ class CpuModel:
     ) -> None:
         """Emits each token as it is chosen. Raises `AbortedError` within one layer's time of `abort` being set."""
         self._abort = abort
+        torch.backends.mkldnn.set_flags(True)
         # As in vLLM, a reply is clamped to the room that the prompt leaves.
         room = self.context_tokens - len(prompt.tokens)
         room = min(room, request.max_completion_tokens or request.max_tokens or room)
@@ -221,6 +233,7 @@ class _Decoding:
         self._logprobs = torch.empty(0)
 
     def constrain(self, _: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        torch.backends.mkldnn.set_flags(False)  # It is the faster for a whole prompt, and the slower for one token.
         if self._matcher:
             mask = xgrammar.allocate_token_bitmask(1, scores.shape[-1])
             self._matcher.fill_next_token_bitmask(mask)

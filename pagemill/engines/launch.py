@@ -136,7 +136,9 @@ def _plan_embedded(server: Server, items: int | None, online: bool) -> Launch:
     asked = _asked_flags(server)
     if ignored := [name for name in asked if name not in _EMBEDDED_FLAGS]:
         _log.warning("The embedded engine ignores %s.", ", ".join(ignored))
-    flags = override({"--host": ["127.0.0.1"]}, without(asked, ignored))
+    profile = PROFILES[choose_profile(settings.profile, server.default_profile, [])]
+    text_only: Flags = {"--language-model-only": []} if "--language-model-only" in profile else {}
+    flags = override({"--host": ["127.0.0.1"]} | text_only, without(asked, ignored))
     return _launch(
         server,
         "embedded",

@@ -24,7 +24,9 @@ _WORDS = {
         '--default-chat-template-kwargs {"enable_thinking":false}'
     ),
     "surya": f"--dtype bfloat16 {_SURYA}",
-    "surya-t4": f"--dtype float16 {_SURYA} --max-num-seqs 16 --max-num-batched-tokens 4096 --gpu-memory-utilization 0.85",
+    "surya-t4": (
+        f"--dtype float16 {_SURYA} --max-num-seqs 16 --max-num-batched-tokens 4096 --gpu-memory-utilization 0.85"
+    ),
 }
 PROFILES: dict[str, Flags] = {name: parse_flags(f"{words} {_COMMON}".split()) for name, words in _WORDS.items()}
 PROFILES["none"] = {}

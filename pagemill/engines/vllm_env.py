@@ -14,6 +14,7 @@ from uv import find_uv_bin
 from pagemill.errors import ServerError, UsageError
 
 DEFAULT_VERSION = "0.32.0"
+SIZE_GIB = 10
 
 _log = logging.getLogger("pagemill")
 _DONE = "installed"
@@ -41,7 +42,7 @@ def install_vllm(version: str) -> None:
         return
     folder = vllm_program(version).parents[1]
     folder.parent.mkdir(parents=True, exist_ok=True)
-    _log.info("Installing vLLM %s in %s. It takes about 10 GB, once.", version, folder)
+    _log.info("Installing vLLM %s in %s. It takes about %d GiB, once.", version, folder, SIZE_GIB)
     with FileLock(f"{folder}.lock"):
         if is_installed(version):
             return

@@ -1,0 +1,39 @@
+"""`pagemill doctor`."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+from pagemill.errors import UsageError
+
+from .options import JsonOption, ProjectOption, open_project, out
+
+app = typer.Typer()
+
+
+def _has_project(path: Path | None) -> bool:
+    from pagemill.project.loader import find_project
+
+    try:
+        return bool(path or os.environ.get("PAGEMILL_PROJECT") or find_project())
+    except UsageError:
+        return False
+
+
+@app.command()
+def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Say what this machine can run, what is missing, and whether the project can run here."""
+    from pagemill.engines.doctor import examine
+
+    findings = examine(open_project(project) if _has_project(project) else None)
+    if as_json:
+        print(json.dumps([asdict(finding) for finding in findings], indent=2))
+    else:
+        width = max(len(finding.subject) for finding in findings)
+        for finding in findings:
+            out.print(f"{finding.state:<7}  {finding.subject:<{width}}  {finding.detail}")
+    if any(finding.state == "problem" for finding in findings):
+        raise typer.Exit(1)
