@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pagemill.errors import ServerError
 from pagemill.serving.settings import ServerSettings
 from pagemill.status import Status
 
@@ -23,6 +24,13 @@ class Server:
 class Endpoint:
     url: str  # the gateway's OpenAI base URL, ending in /v1
     api_key: str | None = field(default=None, repr=False)
+    extra_body: dict[str, Any] = field(default_factory=dict)  # from this project, for a gateway that another one owns
+
+
+class QueueFullError(ServerError):
+    """Too many online requests are waiting. The same one may succeed after `retry_after_s`."""
+
+    retry_after_s = 1
 
 
 @dataclass(frozen=True)

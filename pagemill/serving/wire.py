@@ -1,0 +1,84 @@
+"""The JSON and the headers that pass between the client, the gateway and the replicas."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+# On a request, percent-encoded: the arguments of `GatewayClient.chat`.
+PARTITION = "X-Pagemill-Partition"
+AFFINITY = "X-Pagemill-Affinity"
+STORE = "X-Pagemill-Store"  # use, replace or skip
+# On a response: [started_at, latency_s, attempts, replica, replayed].
+TRACE = "X-Pagemill-Trace"
+
+# An error's `type` is a failed page's status, or one of these.
+UNAVAILABLE = "server_unavailable"
+QUEUE_FULL = "queue_full"
+TOO_LONG = "context_length_exceeded"  # an error's `code`
+
+
+def loads(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:  # Python's parser also takes half a surrogate pair and -Infinity.
+        try:
+            return json.loads(data.decode(errors="replace"))
+        except RecursionError as error:
+            raise ValueError("nested too deeply") from error
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # half a surrogate pair, or an integer beyond 64 bits
+        return json.dumps(value, separators=(",", ":"), default=str).encode()
+
+
+def overlay(base: dict[str, Any], wins: dict[str, Any]) -> dict[str, Any]:
+    """Merges two request bodies, nested objects too."""
+    merged = base | wins
+    for key, value in wins.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = overlay(base[key], value)
+    return merged
+
+
+@dataclass(slots=True)
+class Completion:
+    """The part of a chat completion that Pagemill uses and stores."""
+
+    content: str | None
+    finish_reason: str | None
+    logprobs: list[float] | None
+    prompt_tokens: int
+    completion_tokens: int
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Completion":
+        try:
+            body = loads(data)
+            choice, usage = body["choices"][0], body.get("usage") or {}
+            content, steps = choice["message"].get("content"), (choice.get("logprobs") or {}).get("content")
+            if isinstance(content, list):
+                content = "".join(part["text"] for part in content if part.get("type") == "text")
+            return cls(
+                content if isinstance(content, str) else None,
+                choice.get("finish_reason"),
+                [float(step["logprob"]) for step in steps] if steps else None,
+                int(usage.get("prompt_tokens") or 0),
+                int(usage.get("completion_tokens") or 0),
+            )
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ValueError("not a chat completion") from error
+
+    def render(self) -> bytes:
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": self.content},
+            "finish_reason": self.finish_reason,
+            "logprobs": self.logprobs and {"content": [{"logprob": value} for value in self.logprobs]},
+        }
+        usage = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
+        return dumps({"object": "chat.completion", "choices": [choice], "usage": usage})

@@ -1,0 +1,101 @@
+"""Real gateways for a test, over the simulator or a scripted API."""
+
+import asyncio
+import json
+import threading
+from contextlib import asynccontextmanager, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from pagemill.serving.client import GatewayClient
+from pagemill.serving.lease import lease, stop_gateway
+from pagemill.serving.settings import ServerSettings
+from pagemill.serving.types import Server
+from tests.support.simulator import COMMAND, events
+
+
+class Servers:
+    """Makes servers in one project, and stops them all at the end."""
+
+    def __init__(self, root):
+        self.root, self.log, self._made = root, root / "sim.jsonl", []
+
+    def make(self, name="main", **settings):
+        server = Server(name, ServerSettings(**{"model": "m"} | settings), self.root, self.root / ".pagemill")
+        self._made.append(server)
+        return server
+
+    def simulated(self, name="main", speed=100, args=(), **settings):
+        return self.make(
+            name, command=COMMAND, args=["--sim-speed", speed, "--sim-log", str(self.log), *args], **settings
+        )
+
+    def asked(self):
+        return [event.get("marker") for event in events(self.log)]
+
+    def starts(self):
+        return events(self.log, "start")
+
+    def close(self):
+        for server in self._made:
+            stop_gateway(server)
+
+
+@asynccontextmanager
+async def connected(server):
+    with lease(server) as endpoint:
+        async with GatewayClient(endpoint) as client:
+            yield client
+
+
+def page(number, words="", **fields):
+    return {"messages": [{"role": "user", "content": f"PAGE{number}X {words}"}], "max_tokens": 1024} | fields
+
+
+async def backfill(client, bodies, **options):
+    return await asyncio.gather(*(client.chat(body, **{"partition": "p"} | options) for body in bodies))
+
+
+async def eventually(condition, timeout_s=30):
+    async with asyncio.timeout(timeout_s):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+def completion(text="ok"):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}, {}
+
+
+@contextmanager
+def hosted_api(respond, health=False):
+    """Serves only chat completions. `respond(body, headers)` gives a status, JSON and headers. Yields its URL."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def reply(self, status, value, headers):
+            data = json.dumps(value).encode()
+            try:
+                self.send_response(status)
+                for name, text in ({"Content-Length": len(data)} | headers).items():
+                    self.send_header(name, str(text))
+                self.end_headers()
+                self.wfile.write(data)
+            except ConnectionError:
+                pass
+
+        def do_GET(self):
+            self.reply(200 if health and self.path == "/health" else 404, {}, {})
+
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            self.reply(*respond(body, self.headers) if self.path == "/v1/chat/completions" else (404, {}, {}))
+
+        def log_message(self, *_):
+            pass
+
+    class Api(ThreadingHTTPServer):
+        request_queue_size = 128
+
+    with Api(("127.0.0.1", 0), Handler) as api:
+        threading.Thread(target=api.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{api.server_port}/v1"
+        api.shutdown()
