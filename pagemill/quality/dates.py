@@ -34,7 +34,7 @@ _NAMED = (
     re.compile(rf"(?<!\d){_DAY}{_GAP}?{_NAME}{_GAP}?(?P<year>\d{{4}}|\d\d(?![:.]\d))(?!\d)"),
     re.compile(rf"\b{_NAME}{_GAP}{_DAY}{_GAP}(?P<year>\d{{4}})(?!\d)"),
 )
-_MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?Z?|12:00(?::00)? AM)$")
+_MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?|12:00(?::00)? AM)$")
 _WEEKDAY = re.compile(r"^[^\W\d_]{3,12}, ")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 

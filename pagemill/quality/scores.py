@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime
+from collections.abc import Iterable
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -62,7 +62,7 @@ def same_value(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return all(same_value(a.get(key), b.get(key)) for key in a.keys() | b.keys())
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) == len(pair_up(a, b, same_value))
+        return len(a) == len(b) == _pairs(a, b)
     if isinstance(a, dict | list) or isinstance(b, dict | list):
         return False
     if isinstance(a, bool) or isinstance(b, bool):
@@ -73,15 +73,12 @@ def same_value(a: Any, b: Any) -> bool:
     return bool(_numbers(a) & _numbers(b))
 
 
-def pair_up(left: Sequence[Any], right: Sequence[Any], same: Callable[[Any, Any], bool]) -> list[tuple[int, int]]:
-    """Pairs each element with the first free one that is the same."""
-    free = dict(enumerate(right))
-    pairs = []
-    for index, element in enumerate(left):
-        if (partner := next((key for key, other in free.items() if same(element, other)), None)) is not None:
+def _pairs(left: list[Any], right: list[Any]) -> int:
+    free = list(right)
+    for element in left:
+        if (partner := next((at for at, other in enumerate(free) if same_value(element, other)), None)) is not None:
             del free[partner]
-            pairs.append((index, partner))
-    return pairs
+    return len(right) - len(free)
 
 
 def _numbers(value: Any) -> set[Decimal]:
@@ -90,12 +87,17 @@ def _numbers(value: Any) -> set[Decimal]:
     return {exact(value)} if isinstance(value, int | float | Decimal) else set()
 
 
-def _times(text: str) -> set[date | datetime]:
-    return {*date_readings(text).values(), *filter(None, [moment(text.strip())])}
+def _same_time(a: str, b: str) -> bool:
+    if (instant := moment(a.strip())) and instant == moment(b.strip()):
+        return True
+    one, other = date_readings(a), date_readings(b)
+    # Two texts are read in one order, so 1.2.24 is not 2.1.24.
+    in_doubt = len(one) > 1 and len(other) > 1
+    return one == other if in_doubt else bool({*one.values()} & {*other.values()})
 
 
 def _same_text(a: str, b: str) -> bool:
-    if _squeezed(a) == _squeezed(b) or _times(a) & _times(b):
+    if _squeezed(a) == _squeezed(b) or _same_time(a, b):
         return True
     # Between two texts, 007 and ABC7 are codes, and $7 is not €7.
     units = {re.sub(r"[\d\s.,'’+-]", "", text) for text in (a, b)} - {""}

@@ -1,5 +1,6 @@
 """The small summary in each file's footer. Summaries merge in any order and grouping to the same result."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,8 @@ def summarize(table: str, rows: "pa.Table") -> Summary:
         statuses = _counts(rows["status"].to_pylist())
         failed = [status for status in statuses if status not in _NO_FAILURE]
         summary |= {"statuses": statuses, "examples": {status: _examples(rows, status) for status in failed}}
+    if table == "captures":
+        summary["workload"] = _workload(rows)
     if table == "markdown":
         summary["converters"] = _counts(rows["converter"].to_pylist())
     if table == "extractions":
@@ -40,6 +43,12 @@ def _counts(values: Iterable[str | None]) -> dict[str, int]:
     for value in filter(None, values):
         counts[value] += 1
     return dict(counts)
+
+
+def _workload(rows: "pa.Table") -> int:
+    """A sum of hashes, so it is the same however the items are ordered and partitioned."""
+    items = zip(*(rows[name].to_pylist() for name in ("id", "sha256", "question")), strict=True)
+    return sum(int.from_bytes(hashlib.blake2b(ascii(item).encode(), digest_size=6).digest()) for item in items)
 
 
 def _examples(rows: "pa.Table", status: str) -> list[dict[str, str | None]]:

@@ -40,7 +40,14 @@ def test_exact_match_ignores_case_and_whitespace_alone():
 
 @pytest.mark.parametrize(
     ("text", "reference", "rate"),
-    [("a  b\nc", "a b c", 0), ("Hallo", "hello", 0.4), (None, "abc", 1), ("abcdef", "ab", 2), ("", "", 0), ("x", " ", 1)],
+    [
+        ("a  b\nc", "a b c", 0),
+        ("Hallo", "hello", 0.4),
+        (None, "abc", 1),
+        ("abcdef", "ab", 2),
+        ("", "", 0),
+        ("x", " ", 1),
+    ],
 )
 def test_cer_worked_out_by_hand(text, reference, rate):
     assert cer(text, reference) == pytest.approx(rate)
@@ -82,6 +89,7 @@ def test_the_same(a, b):
         (True, "maybe"),
         (True, 2),
         ("007", "7"),
+        ("1.2.24", "2.1.24"),
         ("ABC7", "7"),
         ("$7", "€7"),
         (10**20 + 1, 10**20),

@@ -1,5 +1,4 @@
 import json
-from datetime import UTC, datetime
 
 import pyarrow as pa
 from hypothesis import given
@@ -8,10 +7,7 @@ from hypothesis import strategies as st
 from pagemill.report.summary import merge, seconds_in, summarize
 from pagemill.status import Status
 from pagemill.tables.columns import EXTRACTIONS
-
-
-def at(seconds):
-    return datetime.fromtimestamp(1_700_000_000 + seconds, UTC)
+from tests.support.stores import at
 
 
 def summary_of(rows):
