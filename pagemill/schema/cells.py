@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from pagemill.schema.shape import Kind, Shape, is_struct
-from pagemill.schema.text import Misfit, Path, scrubbed
+from pagemill.schema.text import Misfit, Path, storable
 from pagemill.tables.columns import COUNT, FLAG, REAL, TEXT, TIME, column
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -55,7 +55,7 @@ _SCALARS: dict[Kind, tuple[pa.DataType, tuple[type, ...], Any]] = {
 
 
 def arrow_field(name: str, shape: Shape) -> pa.Field:
-    return column(name, _arrow_type(shape), scrubbed(shape.description or f"The schema's {name}."))
+    return column(name, _arrow_type(shape), storable(shape.description or f"The schema's {name}."))
 
 
 def _arrow_type(shape: Shape) -> pa.DataType:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pagemill.errors import UsageError
 from pagemill.schema.shape import Kind, Shape, is_struct
-from pagemill.schema.text import Misfit, Path, brief, place, scrubbed
+from pagemill.schema.text import Misfit, Path, brief, place, storable
 
 # The names of tables.columns.RECORD_HEAD, which would cost every command an import of pyarrow.
 RESERVED = (
@@ -73,7 +73,7 @@ def _check_names(named: Iterable[tuple[str, Shape]], path: Path, reserved: tuple
     seen: dict[str, str] = {}
     for name, shape in named:
         here = (*path, name)
-        if not name or scrubbed(name) != name:
+        if not name or storable(name) != name:
             raise UsageError(f"The schema has a property under {place(path)} whose name no column can have; rename it.")
         if name.lower() in reserved:
             raise UsageError(

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from pagemill.schema.text import Misfit, Path, brief, scrubbed
+from pagemill.schema.text import Misfit, Path, brief, storable
 
 MAX_NESTING = 64
 _MAX_DIGITS = 400  # past a float's range, and far below where int() gets slow
@@ -44,7 +44,7 @@ def _float(literal: str) -> float | _Unusable:
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
-        key = scrubbed(key)
+        key = storable(key)
         differs = key in found and repr(found[key]) != repr(value)
         found[key] = _Unusable("the key comes twice, with different values") if differs else value
     return found
@@ -72,7 +72,7 @@ def parse_reply(reply: str | None, lenient: bool) -> Any:
 
 def _cleaned(value: Any, path: Path) -> Any:
     if isinstance(value, str):
-        return scrubbed(value)
+        return storable(value)
     if isinstance(value, _Unusable):
         raise Misfit(path, value.cause)
     if len(path) > MAX_NESTING:

@@ -6,7 +6,7 @@ Path = tuple[str | int, ...]
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def scrubbed(text: str) -> str:
+def storable(text: str) -> str:
     """UTF-8 has no half of a surrogate pair and PostgreSQL has no NUL, so both become U+FFFD."""
     return _UNSTORABLE.sub("\ufffd", text)
 
@@ -15,7 +15,7 @@ def brief(text: str, limit: int = 240) -> str:
     """One line. The middle goes, because a validator puts the value first and the broken rule last."""
     if len(text) > limit:
         text = f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
-    return " ".join(scrubbed(text).split())
+    return " ".join(storable(text).split())
 
 
 def place(path: Path) -> str:
