@@ -168,7 +168,14 @@ class Builder:
     def _open_list(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         start = (attributes.get("start") or "").strip()
         self._numbers.append(None if tag != "ol" else 0 if start == "0" else span(start))
-        return self._numbers.pop, -1  # pyright: ignore[reportReturnType]
+        outer, blocks = self._nest, self._page.blocks
+        if blocks and node.parent and node.parent.tag in ("ul", "ol"):  # Browsers hang it under the item before.
+            self._nest = blocks[-1].nest
+        return self._close_list, outer
+
+    def _close_list(self, outer: Nest | None) -> None:
+        self._numbers.pop()
+        self._nest = outer
 
     def _open_nest(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         marker = "> " if tag == "blockquote" else ": " if tag == "dd" else "- "

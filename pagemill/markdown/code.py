@@ -14,10 +14,17 @@ _NOT_CODE = "button, script, style, .linenos, .lineno, .line-number, .ln"
 
 def code_block(pre: LexborNode, nest: Nest | None) -> Block | None:
     code = _text(pre).replace("\xa0", " ").replace("\r", "").rstrip().lstrip("\n")
-    if not code:
+    if not code or _is_gutter(code):
         return None
     ticks = fence(code, 3)
     return Block("code", f"{ticks}{_language(pre)}\n{code}\n{ticks}", code, len(code), 0, nest)
+
+
+def _is_gutter(code: str) -> bool:
+    """Some highlighters put the line numbers in a <pre> of their own."""
+    return code.startswith(("1\n2", " 1\n 2")) and all(
+        line.strip() == str(n) for n, line in enumerate(code.split("\n"), 1)
+    )
 
 
 def _text(pre: LexborNode) -> str:

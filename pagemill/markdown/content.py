@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import compress, groupby
 
 from pagemill.markdown import hints as hint
 from pagemill.markdown.junk import junk_hints
@@ -14,6 +14,7 @@ _SENTENCE = 70  # characters outside links from which a block reads as prose
 _ARTICLE = 1500  # characters of prose from which a page is a text, and not a list or a form
 _LINK_RUN = 4
 _UNSEEN = hint.OVERLAY | hint.HIDDEN
+_STRAY = "|^<>‹›«»×·•/:,.()"
 _IMAGE = re.compile(r"!\[([^\]]*)\]\(\)")
 _LABELLED = re.compile(r"[^:：]{2,30}[:：]\W*\w")
 
@@ -38,6 +39,8 @@ def main_content(page: Page) -> Content:
     _keep_facts_beside(blocks, keep, junk, title or span.start)
     if title is not None:
         keep[title] = True
+    if sum(block.size for block in compress(blocks, keep) if not block.level) < 5:
+        keep = [wanted or against == hint.RELATED for wanted, against in zip(keep, junk, strict=True)]
     if not any(keep):
         keep = [not against & _UNSEEN for against in junk]
     doubtful = sum(
@@ -45,9 +48,7 @@ def main_content(page: Page) -> Content:
         for size, wanted, against in zip(prose, keep, junk, strict=True)
         if not wanted and not against & (_UNSEEN | hint.FOOTER)
     )
-    return Content(
-        _tidied([block for block, wanted in zip(blocks, keep, strict=True) if wanted]), title, junk, doubtful
-    )
+    return Content(_tidied(list(compress(blocks, keep))), title, junk, doubtful)
 
 
 def _prose(block: Block) -> int:
@@ -145,15 +146,17 @@ def _tidied(blocks: list[Block]) -> list[Block]:
     """Without stray symbols, repeated images, and the second copy that a page keeps for small screens."""
     counts = Counter(block.plain for block in blocks)
     seen: set[str] = set()
-    kept = []
+    kept: list[Block] = []
+    is_copy = False
     for block in blocks:
         plain = block.plain
-        if block.size < 3 and plain.isascii() and not plain.isalnum() and plain != "$" and not block.nest:
+        if block.size < 3 and not plain.strip(_STRAY) and not block.nest:
             continue
         image = _IMAGE.fullmatch(plain) if plain[0] == "!" else None
         if image and (image[1] in counts or plain in seen):
             continue
-        if plain in seen and block.size > _SENTENCE and counts[plain] < 4 and block.kind != "code":
+        follows_copy, is_copy = is_copy or (kept and kept[-1].plain == plain), plain in seen
+        if is_copy and follows_copy and block.size > _SENTENCE and counts[plain] == 2 and block.kind != "code":
             continue
         seen.add(plain)
         kept.append(block)

@@ -10,11 +10,11 @@ from pagemill.errors import ItemError
 from pagemill.markdown.choice import BUILT_IN, converter_version, trafilatura_version, user_converter
 from pagemill.markdown.content import Content, main_content
 from pagemill.markdown.front_matter import front_matter
-from pagemill.markdown.limits import within_limits
+from pagemill.markdown.limits import MAX_DEPTH, within_limits
+from pagemill.markdown.page import Page
 from pagemill.markdown.reader import read_page
 from pagemill.markdown.render import render
 from pagemill.markdown.settings import ConverterSettings
-from pagemill.markdown.page import Page
 from pagemill.markdown.text import SURROGATE
 
 # Ours has found too little when it keeps fewer characters than this of a page with far more prose.
@@ -32,10 +32,11 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
     data = _as_bytes(html).removeprefix(codecs.BOM_UTF8)
     if settings.name not in BUILT_IN:
         return Converted(_by_user(data.decode(), url, settings, root), _user_version(settings.name, root))
-    parseable = within_limits(data)
     if settings.name == "trafilatura":
+        within_limits(data, scan_above=MAX_DEPTH)
         options = {"include_links": settings.links} | settings.options
         return Converted(_by_trafilatura(data, url, options), trafilatura_version())
+    parseable = within_limits(data)
     ours = converter_version(settings, root)
     if settings.name == "full":
         page = read_page(parseable, url, settings.links, skip_menus=False)
@@ -48,11 +49,11 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
     return Converted(_with_facts(page, content, body), ours)
 
 
-def _by_us(html: bytes, url: str | None, links: bool) -> tuple[Page, Content, str]:
-    page = read_page(html, url, links, skip_menus=True)
-    if page.menus_skipped and len(page.blocks) < 3:
-        page = read_page(html, url, links, skip_menus=False)
+def _by_us(html: bytes, url: str | None, links: bool, skip_menus: bool = True) -> tuple[Page, Content, str]:
+    page = read_page(html, url, links, skip_menus)
     content = main_content(page)
+    if page.menus_skipped and sum(block.size for block in content.blocks) < _TOO_LITTLE:
+        return _by_us(html, url, links, skip_menus=False)
     return page, content, render(content.blocks)
 
 

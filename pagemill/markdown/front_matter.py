@@ -11,10 +11,7 @@ from pagemill.markdown.labels import labelled_facts, script_fact
 from pagemill.markdown.page import Page
 from pagemill.markdown.text import SURROGATE, letters, squeeze
 
-_ORDER = (
-    "title name brand price highest_price currency availability sku product_id mpn gtin isbn model color rating "
-    "reviews author published modified starts ends location employer site url description text"
-).split()
+_ORDER = ["title", "name", "brand", "price", "highest_price", "currency", "availability", "sku", "product_id", "mpn", "gtin", "isbn", "model", "color", "rating", "reviews", "author", "published", "modified", "starts", "ends", "location", "employer", "site", "url", "description", "text"]
 _META = {
     "name": "og:title twitter:title dc.title citation_title",
     "brand": "product:brand og:brand brand",

@@ -24,13 +24,16 @@ AUTHOR = 1 << 14
 DATE = 1 << 15
 CENTS = 1 << 16
 FACT = PRICE | SKU | BRAND | AUTHOR | DATE
+# About how to read it.
 ICON = 1 << 17
+HEADER = 1 << 18
 
 TAG_HINTS = {
     "nav": CHROME,
     "footer": FOOTER,
     "noscript": HIDDEN,
     "dialog": OVERLAY,
+    "header": HEADER,
     "aside": ASIDE,
     "main": MAIN,
     "article": ARTICLE,
@@ -83,7 +86,9 @@ _PAIR_HINTS = {
     for second in seconds.split()
 }
 _WHOLE_NAMES = {
-    **dict.fromkeys(["header", "siteheader", "globalheader", "mainheader", "topheader", "mobileheader"], ASIDE),
+    **dict.fromkeys(
+        ["header", "siteheader", "globalheader", "mainheader", "topheader", "mobileheader"], ASIDE | HEADER
+    ),
     **dict.fromkeys(["hidden", "hide", "dnone", "ishidden"], HIDDEN),
 }
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")

@@ -65,6 +65,9 @@ class Inline:
         self.wrap(start, ticks + pad, pad + ticks)
 
     def link(self, start: int, target: str) -> None:
+        text = "".join(self.parts[start:])
+        if text.count("[") != text.count("]"):
+            self.parts[start:] = [text.replace("[", "\\[").replace("]", "\\]")]
         self.wrap(start, _LINK, f"{_TARGET}{target}{_END}")
 
     def image(self, alt: str, target: str) -> None:
@@ -77,7 +80,8 @@ class Inline:
         before = "".join(self.parts[max(start - 6, 0) : start]).replace(SEAM, "")[-24:]
         if not digits.lstrip("-−").isdigit() or not before[-1:].isdigit():
             return
-        if len(digits) == 2 and (is_cents or MONEY.search(before[-10:])) and _ENDS_IN_WHOLE_NUMBER.search(before):
+        is_cents = is_cents or any(amount.end() == len(before) for amount in MONEY.finditer(before))
+        if len(digits) == 2 and is_cents and _ENDS_IN_WHOLE_NUMBER.search(before):
             self.parts[start:] = [f",{digits}" if before[-4:-3] == "." else f".{digits}"]
         elif not is_cents:
             self.parts[start:] = [f"^{digits}"]

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from pagemill.markdown import hints as hint
 from pagemill.markdown.page import Block, Page, Region
+from pagemill.markdown.text import has_money
 
 _AGAINST = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.ASIDE | hint.RELATED | hint.COMMENTS
 _PARAGRAPH = 300  # characters
@@ -65,6 +66,7 @@ class _Judge:
         ]
         self._suspects = [region for region in suspects if not self._holds_the_page(region)]
         unseen = _covered(len(prose), [it for it in self._suspects if it.hints & (hint.OVERLAY | hint.HIDDEN)])
+        self._in_article = _covered(len(prose), [it for it in page.regions if it.hints & hint.ARTICLE])
         self._size = _Measure([block.size for block in page.blocks])
         self._linked = _Measure([block.linked for block in page.blocks])
         self._prose = _Measure([0 if out else size for size, out in zip(prose, unseen, strict=True)])
@@ -97,12 +99,23 @@ class _Judge:
         prose = self._prose(region)
         if prose > max(0.6 * self._prose.total, _PARAGRAPH) and not (against & hint.FOOTER and prose < _ARTICLE / 2):
             return True
+        if against == hint.FOOTER and size < _PARAGRAPH and self._is_local_footer(region):
+            return True
         if against & hint.FOOTER or self._linked(region) > 0.15 * size:
             return False
         if self._text(region) > 0.6 * self._text.total and not against & hint.RELATED:
             return True
         inside = any(it.start <= region.start and region.end <= it.end for it in self._articles)
         return inside and (against == hint.ASIDE or prose > _PARAGRAPH)
+
+    def _is_local_footer(self, region: Region) -> bool:
+        """That of a post, a quotation or a product card, which holds its author, date or price."""
+        blocks = self._blocks[region.start : region.end]
+        if any("©" in block.plain for block in blocks):
+            return False
+        in_quote = blocks[0].nest is not None and blocks[0].nest.marker == "> "
+        has_price = any(block.size < 40 and has_money(block.plain) for block in blocks)
+        return in_quote or has_price or (self._in_article[region.start] > 0 and len(blocks) < 4)
 
 
 def _covered(count: int, regions: list[Region]) -> list[int]:

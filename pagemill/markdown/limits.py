@@ -15,19 +15,21 @@ _TAG = re.compile(
 )
 # Tags with no content, and tags that the next of their kind closes.
 _NEVER_DEEPEN = frozenset(
-    "a area base body br col colgroup dd dt embed form head hr html img input li link meta option optgroup p param "
-    "rp rt source tbody td tfoot th thead tr track wbr path circle rect line polygon polyline ellipse stop use".split()
+    ["a", "area", "base", "body", "br", "col", "colgroup", "dd", "dt", "embed", "form", "head", "hr", "html", "img", "input", "li", "link", "meta", "option", "optgroup", "p", "param", "rp", "rt", "source", "tbody", "td", "tfoot", "th", "thead", "tr", "track", "wbr", "path", "circle", "rect", "line", "polygon", "polyline", "ellipse", "stop", "use"]
 )
 _CLOSED_WITH_PARAGRAPH = frozenset({"p", "li", "td", "th", "tr", "dd", "dt"})
 
 
-def within_limits(html: bytes) -> bytes:
-    """The HTML to parse. Two counts clear an ordinary page, so only unusual ones are scanned."""
+def within_limits(html: bytes, scan_above: int = 2 * MAX_DEPTH) -> bytes:
+    """The HTML to parse. Two counts clear an ordinary page, so only unusual ones are scanned.
+
+    A page with fewer tags than `scan_above` parses fast enough, and our reader then refuses it by its true depth.
+    """
     closing = html.count(b"</")
     opening = html.count(b"<") - closing
     if opening - closing > 2 * _MAX_OPEN_FORMATTING:
         html = _without_runaway_formatting(html)
-    if opening > MAX_DEPTH:
+    if opening > scan_above:
         _scan(html)
     return html
 

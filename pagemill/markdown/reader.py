@@ -14,16 +14,17 @@ from pagemill.markdown.page import Clue, Page, Region
 from pagemill.markdown.text import squeeze
 
 _IGNORED = frozenset(
-    "-comment script style svg template iframe canvas audio video noembed datalist textarea rp map source track".split()
+    ["-comment", "script", "style", "svg", "template", "iframe", "canvas", "audio", "video", "noembed", "datalist", "textarea", "rp", "map", "source", "track"]
 )
 _METADATA = frozenset({"meta", "link", "title"})
 _BLOCKS = frozenset(
-    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noframes noscript ol p pre section "
-    "summary table tbody td tfoot th thead tr ul xmp".split()
+    ["address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "menu", "nav", "noframes", "noscript", "ol", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul", "xmp"]
 )
+_NO_CHILDREN = frozenset({"br", "hr", "img", "input"}) | Builder.READ_WHOLE
+_NO_TEXT = frozenset({"head", "table", "tbody", "thead", "tr"})  # White space in them means nothing.
+_NOTHING: Iterator[LexborNode] = iter(())
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4}", re.I)
-_MENU = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN
+_MENU = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.RELATED | hint.HEADER
 _MAX_MENU_CHECKS = 200
 _ANNOTATIONS = frozenset({"style", "role", "hidden", "itemprop", "rel", "data-testid", "data-test", "property"})
 
@@ -91,11 +92,11 @@ def _walk(root: LexborNode, page: Page, builder: Builder, skipped: int) -> None:
                     continue
             if hints & hint.FACT:
                 page.clues.append(Clue(node, hints, len(blocks)))
-            first_block, first_part = len(blocks), len(parts)
             opener = openers.get(tag) or (builder.open_cents if hints & hint.CENTS else None)
+            first_block, first_part = len(blocks), len(parts)
             closing = opener(node, tag, attributes) if opener else None
             stack.append((siblings, closing, hints, is_block, first_block, first_part))
-            siblings = iter(()) if tag in builder.READ_WHOLE else node.iter(include_text=True)
+            siblings = _NOTHING if tag in _NO_CHILDREN else node.iter(True, tag in _NO_TEXT)
             touching = False
             if len(stack) > MAX_DEPTH:
                 raise too_deep()
@@ -122,7 +123,7 @@ def _walk(root: LexborNode, page: Page, builder: Builder, skipped: int) -> None:
 def _is_menu(node: LexborNode, hints: int) -> bool:
     """Many links and little else; or a dialog with very many, as consent forms have."""
     links = len(node.css("a"))
-    if links < 4 or node.css_first("h1, main, time") is not None:
+    if links < (20 if hints & hint.HEADER else 4) or node.css_first("h1, main, time") is not None:
         return False
     return bool(hints & hint.OVERLAY and links > 50) or len(node.text(strip=True)) <= 40 * links + 200
 

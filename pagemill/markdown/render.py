@@ -6,7 +6,8 @@ from pagemill.markdown.page import Block, Nest
 
 _SHORT_LINE = 100
 # Text that Markdown would take for structure. Marks inside a line stay bare, so that values can be copied as they are.
-_FALSE_MARK = re.compile(r"^(?=#{1,6}(?: |$)|>|```|~~~|[-=]+$|<[a-zA-Z!/?])", re.M)
+_FALSE_MARK = re.compile(r"^(?=#{1,6}(?: |$)|>|```|~~~|[-=]+$)", re.M)
+_FALSE_TAG = re.compile(r"(`[^`]*`)|<(?=[a-zA-Z!/?])")
 
 
 def render(blocks: list[Block]) -> str:
@@ -26,11 +27,14 @@ def render(blocks: list[Block]) -> str:
 
 
 def _marked(block: Block) -> str:
+    text = block.text
+    if block.kind == "code":
+        return text
+    if "<" in text:
+        text = _FALSE_TAG.sub(lambda match: match[1] or "\\<", text)
     if block.level:
-        return f"{'#' * block.level} {block.text}"
-    if block.kind in ("code", "table") or (block.text[0].isalnum() and "\n" not in block.text):
-        return block.text
-    return _FALSE_MARK.sub(r"\\", block.text)
+        return f"{'#' * block.level} {text}"
+    return text if text[0].isalnum() and "\n" not in text else _FALSE_MARK.sub(r"\\", text)
 
 
 def _prefixes(nest: Nest | None, begun: set[Nest]) -> tuple[str, str, str]:

@@ -45,10 +45,11 @@ def span(value: str | None) -> int:
 
 
 def _holds_data(rows: list[list[Cell]]) -> bool:
-    if not any(sum(bool(cell.blocks) for cell in row) > 1 for row in rows):
+    is_titled_column = len(rows) > 2 and [row[0].is_header for row in rows[:2]] == [True, False]
+    if not is_titled_column and not any(sum(bool(cell.blocks) for cell in row) > 1 for row in rows):
         return False
     cells = [cell for row in rows for cell in row]
-    if any(block.kind == "code" and block.text.count("\n") > 2 for cell in cells for block in cell.blocks):
+    if any(block.kind == "code" and "\n" in block.plain for cell in cells for block in cell.blocks):
         return False
     if any(cell.is_header for cell in cells):
         return all(sum(block.size for block in cell.blocks) < 5 * _LONGEST_CELL for cell in cells)
