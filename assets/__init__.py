@@ -1,1 +1,1 @@
-"""One module for each asset, with its checks."""
+"""The Dagster assets and their checks."""

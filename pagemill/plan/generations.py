@@ -41,6 +41,8 @@ def _reaches(tables: list[str], until: str | None) -> bool:
 
 def current_definition(project: Project, name: str) -> Definition:
     """The store's definition, whatever the project file says now. A new dataset takes the project file's."""
+    if project.origin(name) != name:
+        current_definition(project, project.origin(name))
     return stored_definition(DatasetStore(project, name)) or adopt(project, name)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from pagemill.plan.entries import Entry, Plan, key_number, new_key
@@ -33,7 +33,7 @@ def source_files(project: Project, name: str) -> Iterator[SourceFile]:
     return list_files(project.dataset(name).source, project.root, ignore=own)
 
 
-def extend_plan(project: Project, name: str, settle_s: float = 0, write: bool = True) -> Iterator[Entry]:
+def extend_plan(project: Project, name: str, settle_s: float = 0, write: bool = True) -> Generator[Entry]:
     """Yields each new or revised partition as it is planned. A file younger than `settle_s` waits for a later call."""
     origin = project.origin(name)
     with lock(project, origin, "plan"):

@@ -13,6 +13,7 @@ from pagemill.quality.grounding import ground
 from pagemill.schema.reply import parse_reply
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.types import Endpoint
+from pagemill.stages import progress
 from pagemill.stages.bodies import Bodies
 from pagemill.stages.captures import bodies_of
 from pagemill.stages.units import Unit, add_images, question_unit, text_units
@@ -145,10 +146,10 @@ class _PartitionAsker:
         async with GatewayClient(endpoint) as client:
             counts_images = role == "server" and self._work.dataset.task == "answer"
             before = await client.server_metrics() if counts_images else {}
-            outcomes = await Asker(self._task, client, self._key).ask_all(items, self._fresh, self._work.on_item)
+            outcomes = await Asker(self._task, client, self._key).ask_all(items, self._fresh, progress.count_answer)
             if counts_images:
                 after = await client.server_metrics()
-                provenance["server_metrics"] = {
+                provenance["metrics"] = {
                     name: max(after[name] - before.get(name, 0), 0) for name in _CACHE_METRICS if name in after
                 }
             provenance[role] = client.info.manifest

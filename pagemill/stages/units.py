@@ -43,7 +43,7 @@ def _text_unit(id_: str, pages: list[Row], page: int | None) -> Unit:
     if failed:
         row |= {
             "incomplete": True,
-            "error": f"{len(failed)} of {len(pages)} pages failed, first page {failed[0]['page']}: {failed[0]['error']}",
+            "error": f"{len(failed)} of {len(pages)} pages failed; page {failed[0]['page']}: {failed[0]['error']}",
         }
     elif first["status"] == Status.OK:
         row["error"] = first["error"]

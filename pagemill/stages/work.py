@@ -14,7 +14,7 @@ from pagemill.errors import PagemillError
 from pagemill.inference.tasks import PROMPT_VERSION, output_limit
 from pagemill.markdown.choice import converter_version
 from pagemill.ocr.availability import ocr_version
-from pagemill.plan.definition import Definition, pinned, stored_definition
+from pagemill.plan.definition import Definition, define, pinned, stored_definition
 from pagemill.plan.entries import Entry, Plan
 from pagemill.plan.generations import current_definition
 from pagemill.plan.locks import lock
@@ -47,10 +47,9 @@ class Work:
         definition: Definition | None = None,
         lease: Lease = lease,
         escalates: bool = True,
-        on_item: Callable[[], None] = lambda: None,
     ) -> None:
         """Without `escalates`, doubtful rows wait for a later pass, so that two models can take turns on one GPU."""
-        self.name, self.escalates, self.on_item, self._lease = name, escalates, on_item, lease
+        self.name, self.escalates, self._lease = name, escalates, lease
         self.definition = definition or current_definition(project, name)
         self.project = pinned(project, name, self.definition)
         self.dataset = self.project.dataset(name)
@@ -60,14 +59,18 @@ class Work:
 
     @cached_property
     def _origin(self) -> "Work":
-        return Work(self.project, self.store.origin, lease=self._lease)
+        origin = self.store.origin
+        definition = stored_definition(DatasetStore(self.project, origin)) or define(self.project, origin)
+        return Work(self.project, origin, definition, self._lease)
 
     def owner(self, table: str) -> "Work":
         """The work that makes this table: for a dataset with `from`, captures and markdown are its origin's."""
         return self if self.store.owner(table) == self.name else self._origin
 
     def lease(self, server: str) -> AbstractContextManager[Endpoint]:
-        items = sum(entry.items for entry in self.plan.entries().values())
+        """The size of the job is that of the partitions not yet done."""
+        done = set(self.store.keys(self.dataset.status_table))
+        items = sum(entry.items for key, entry in self.plan.entries().items() if key not in done)
         return self._lease(self.project.server(server), items=items)
 
     def entry(self, key: str) -> Entry:

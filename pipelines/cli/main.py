@@ -11,7 +11,7 @@ import typer
 from pagemill import __version__
 from pagemill.errors import PagemillError
 
-from .options import ProjectOption, err
+from .options import ProjectOption, err, is_verbose, show_notices
 
 COMMAND_MODULES = (
     "start",
@@ -61,10 +61,11 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if "--verbose" in sys.argv:  # It is taken before or after the command.
         os.environ["PAGEMILL_VERBOSE"] = "1"
+    show_notices()
     try:
         app([argument for argument in sys.argv[1:] if argument != "--verbose"], prog_name="pagemill")
     except Exception as error:
-        if os.environ.get("PAGEMILL_VERBOSE"):
+        if is_verbose():
             err.print_exception()
         if isinstance(error, PagemillError):
             err.print(str(error))

@@ -1,0 +1,60 @@
+"""The report of a dataset, and the checks on all of it."""
+
+import dagster as dg
+import pyarrow as pa
+
+from pagemill.plan.definition import pinned
+from pagemill.plan.generations import current_definition
+from pagemill.project.model import Project
+from pagemill.report.checks import check_names, judge
+from pagemill.tables.preview import markdown_preview
+from pagemill.tables.store import DatasetStore
+
+from ..resources.store import StoreResource
+from .tables import asset_key, dagster_name, plain_failures
+
+_COLUMNS = dg.TableSchema([dg.TableColumn("status", "string"), dg.TableColumn("items", "int64")])
+
+
+def report_asset(project: Project, name: str) -> dg.AssetsDefinition:
+    key, dataset = asset_key(project, name, "report"), project.dataset(name)
+
+    @dg.asset(
+        key=key,
+        description="Rates, causes, accuracy and provenance, over the partitions that are there so far.",
+        deps=[asset_key(project, name, dataset.chain[-1])],
+        group_name=dagster_name(name),
+        kinds={"json"},
+        metadata={"dagster/column_schema": _COLUMNS},
+        check_specs=[
+            dg.AssetCheckSpec(check, asset=key, description="Judged over the whole dataset.")
+            for check in check_names(dataset)
+        ],
+    )
+    def report(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
+        from pagemill.report.build import build_report
+
+        with plain_failures(context):
+            found = build_report(pinned(store.project, name, current_definition(store.project, name)), name)
+        checks = [
+            dg.AssetCheckResult(
+                check_name=one.name, passed=one.passed, description=one.message, metadata={"value": one.value}
+            )
+            for one in judge(dataset, found)
+        ]
+        return dg.MaterializeResult(metadata=_metadata(DatasetStore(project, name), found), check_results=checks)
+
+    return report
+
+
+def _metadata(store: DatasetStore, report: dict) -> dict:
+    page = store.files.url(f"{store.place('report')}/report.html")
+    statuses = pa.table({"status": list(report["statuses"]), "items": list(report["statuses"].values())})
+    return {
+        "report": dg.MetadataValue.url(f"file://{page}" if store.files.is_local else page),
+        "dagster/uri": page,
+        "dagster/row_count": report["items"],
+        "valid_share": report["valid_share"],
+        "valid_per_s": report["valid_per_s"],
+        "preview": dg.MetadataValue.md(markdown_preview(statuses, limit=len(statuses))),
+    }

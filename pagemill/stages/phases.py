@@ -1,0 +1,49 @@
+"""The order of a run. Models that share a GPU take turns, so their work is grouped by model."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+from pagemill.project.model import Project
+from pagemill.serving.turns import share_a_gpu
+from pagemill.stages.work import CONVERSION
+
+
+@dataclass(frozen=True)
+class Phase:
+    dataset: str
+    server: str | None  # the one that it mainly waits for
+    until: str | None = None
+    escalates: bool = True
+
+
+def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
+    dataset, reader = project.dataset(name), project.dataset(project.origin(name)).ocr_server
+    until = (
+        until
+        if until in dataset.chain[:-1]
+        else "captures"
+        if until in CONVERSION and dataset.task == "answer"
+        else None
+    )
+    if dataset.task == "ocr" or until in CONVERSION:
+        return [Phase(name, reader if until != "captures" else None, until)]
+    servers = [project.server(server) for server in {reader, dataset.server, dataset.escalate_to} if server]
+    if not any(share_a_gpu(*pair) for pair in combinations(servers, 2)):
+        return [Phase(name, dataset.server, until)]
+    return [
+        *([Phase(name, reader, "markdown")] if reader else []),
+        *([Phase(name, dataset.server, "extractions", escalates=False)] if dataset.escalate_to else []),
+        Phase(name, dataset.escalate_to or dataset.server, until),
+    ]
+
+
+def phases(project: Project, names: list[str], until: str | None = None) -> list[Phase]:
+    """Stays on one model for as long as any dataset can use it, and leaves for last a model that others need later."""
+    queues = [_own_phases(project, name, until) for name in names]
+    ordered: list[Phase] = []
+    while queues := [queue for queue in queues if queue]:
+        loaded = ordered[-1].server if ordered else None
+        later = {phase.server for queue in queues for phase in queue[1:]}
+        best = min(queues, key=lambda queue: (queue[0].server != loaded, queue[0].server in later))
+        ordered.append(best.pop(0))
+    return ordered

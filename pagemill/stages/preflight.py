@@ -1,0 +1,40 @@
+"""What can be checked before any model loads."""
+
+import logging
+
+from pagemill.errors import UsageError
+from pagemill.markdown.choice import check_converter
+from pagemill.ocr.availability import check_ocr
+from pagemill.plan.entries import Plan
+from pagemill.project.model import Project
+from pagemill.quality.gold import check_gold
+from pagemill.sources.listing import check_source
+from pagemill.tables.columns import CAPTURES, MARKDOWN, table_schema
+from pagemill.tables.store import DatasetStore
+
+
+def preflight(project: Project, name: str) -> None:
+    origin = project.origin(name)
+    dataset = project.dataset(origin)
+    for source in dataset.source:
+        try:
+            check_source(source, project.root)
+        except UsageError:
+            if not Plan(DatasetStore(project, origin)).entries():
+                raise
+            logging.getLogger("pagemill").warning("%s: the source %s has gone; its rows stay.", origin, source)
+    check_converter(dataset.converter, project.root)
+    if dataset.ocr_server:
+        check_ocr(dataset)
+    check_gold(project, name)
+    if dataset.keep_columns and project.dataset(name).task != "ocr":
+        names = [column.lower() for column in table_schema(project, name, "records").names]
+        for column in dataset.keep_columns:
+            if names.count(column.lower()) > 1:
+                raise UsageError(
+                    f"The records of `{name}` have a column `{column}` already; drop it from keep_columns."
+                )
+    if project.filters(name):
+        from pagemill.stages.where import matching_pages
+
+        matching_pages(project, name, CAPTURES.empty_table(), MARKDOWN.empty_table())

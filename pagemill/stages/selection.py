@@ -1,0 +1,75 @@
+"""Which partitions and rows a run takes up."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pagemill.plan.entries import Entry
+from pagemill.plan.redo import Redo, redo_keys
+from pagemill.stages.work import Work
+from pagemill.status import Status
+
+_NEVER_ASKED = (Status.UNREADABLE, Status.EMPTY, Status.SKIPPED)
+_FILE = ", filename = '_file'"
+
+
+def unfinished(work: Work) -> list[Entry]:
+    """The partitions that are new, revised or interrupted. Finished work is never among them, even if stale."""
+    complete = set.intersection(*(set(work.store.keys(table)) for table in work.tables))
+    asked = set(redo_keys(work.store))
+    return [
+        entry
+        for key, entry in work.plan.entries().items()
+        if key not in complete or ((entry.revision > 1 or key in asked) and work.stale_tables(entry))
+    ]
+
+
+def outdated(work: Work) -> dict[str, list[str]]:
+    """For each table, the partitions that another version of Pagemill or of a converter made."""
+    found = {
+        table: [key for key, footer in work.store.footers(table).items() if footer.code != code]
+        for table in work.tables
+        if work.owner(table) is work and (code := work.code(table))
+    }
+    return {table: keys for table, keys in found.items() if keys}
+
+
+def refreshes(work: Work) -> dict[str, Redo]:
+    tables = defaultdict(set)
+    for table, keys in outdated(work).items():
+        for key in keys:
+            tables[key].add(table)
+    return {key: Redo(refresh=frozenset(stale)) for key, stale in tables.items()}
+
+
+def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None) -> dict[str, Redo]:
+    """The rows with one of these statuses that meet `where`, by partition. Either may be left out."""
+    import duckdb
+
+    from pagemill.tables.sql import connect, literal, query_error, scan
+
+    store, table = work.store, work.dataset.status_table
+    if not store.keys(table):
+        return {}
+    chosen = ", ".join(map(literal, statuses))
+    rows = f"SELECT *, parse_filename(_file, true) AS _partition FROM {scan(store, table, options=_FILE)}"
+    if where and table == "extractions" and store.keys("records"):
+        rows = f"SELECT * FROM ({rows}) e LEFT JOIN {scan(store, 'records')} r ON r._id = e.id"
+    failed_pages = "SELECT NULL"
+    if chosen and table == "extractions" and "markdown" in work.tables and store.keys("markdown"):
+        failed_pages = f"SELECT capture_id FROM {scan(store, 'markdown')} WHERE status IN ({chosen})"
+    query = f"""
+        SELECT DISTINCT _partition, id, capture_id, status, coalesce(capture_id IN ({failed_pages}), false) AS lost_page
+        FROM ({rows}) WHERE ({where or "true"}\n) AND ({f"status IN ({chosen}) OR lost_page" if chosen else "true"})
+    """
+    convert, ask = defaultdict(set), defaultdict(set)
+    with connect(work.project) as connection:
+        try:
+            found = connection.sql(query).fetchall()
+        except duckdb.Error as error:
+            raise query_error(error, "--where") from error
+    for key, id_, capture_id, status, lost_page in found:
+        if table == "markdown" or lost_page or status in _NEVER_ASKED:
+            convert[key].add(capture_id)
+        if table == "extractions" and not lost_page:
+            ask[key].add(id_)
+    return {key: Redo(convert=frozenset(convert[key]), ask=frozenset(ask[key])) for key in {*convert, *ask}}

@@ -1,0 +1,98 @@
+"""`pagemill sql`."""
+
+import csv
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, time
+from decimal import Decimal
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated, Any
+
+import typer
+
+from .options import ProjectOption, err, open_project, out
+
+app = typer.Typer()
+_SHOWN_ROWS = 200
+_SHOWN_CHARACTERS = 200
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="DuckDB SQL. Tables are named DATASET.TABLE.")],
+    project: ProjectOption = None,
+    format_: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+) -> None:
+    """Query the store."""
+    import duckdb
+
+    from pagemill.tables.sql import connect, query_error
+
+    with connect(open_project(project)) as connection:
+        try:
+            names = [column[0] for column in connection.execute(query).description or ()]
+            rows = (row for batch in iter(lambda: connection.fetchmany(1000), []) for row in batch)
+            {Format.TABLE: print_table, Format.CSV: _print_csv, Format.JSON: _print_json}[format_](names, rows)
+        except duckdb.Error as error:
+            raise query_error(error) from error
+        except BrokenPipeError:  # as in `pagemill sql ... | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def print_table(names: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from pagemill.tables.preview import cell_text
+
+    rows = iter(rows)
+    table = Table(*(Column(Text(name), overflow="fold") for name in names), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in islice(rows, _SHOWN_ROWS):
+        texts = (" ".join(cell_text(value).split()) for value in row)
+        table.add_row(*(Text(text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)) for text in texts))
+    Console(width=None if out.is_terminal else 100_000).print(table)
+    if next(rows, None) is not None:
+        err.print(f"Only the first {_SHOWN_ROWS} rows are shown; --format csv or json gives them all.")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    match value:
+        case dict():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return list(map(_plain, value))
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else None
+        case date() | time():
+            return value.isoformat()
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
+    sys.stdout.write("[")
+    for index, row in enumerate(rows):
+        sys.stdout.write(
+            "," * bool(index) + "\n" + json.dumps(_plain(dict(zip(names, row, strict=True))), ensure_ascii=False)
+        )
+    sys.stdout.write("\n]\n")
+
+
+def _print_csv(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
+    from pagemill.export.values import csv_cell
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(csv_cell, names))
+    writer.writerows(map(csv_cell, row) for row in rows)

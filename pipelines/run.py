@@ -1,0 +1,59 @@
+"""`pagemill run`, from the checks before it to the reports after it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+import dagster as dg
+
+from pagemill.project.model import Project
+from pagemill.serving.lease import sweep_orphans
+from pagemill.stages.bodies import sweep_scratch
+from pagemill.stages.phases import Phase, phases
+from pagemill.stages.preflight import preflight
+from pagemill.stages.request import RunRequest
+from pagemill.stages.work import Work
+
+from .crew import Crew
+from .definitions import build_defs
+from .home import open_instance
+from .jobs import report_job_name
+from .partitions import sync_partitions
+from .runner import PhaseRunner, Standing
+from .runs import fail_abandoned_runs
+from .worker import execute
+
+Bar = Callable[[Phase], AbstractContextManager[Callable[[Standing, int], None]]]
+
+
+def run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]]:
+    """Gives the failed checks of each dataset."""
+    names = request.names(project)
+    for name in names:
+        preflight(project, name)
+    definitions, instance = build_defs(project), open_instance(project)
+    sweep_orphans(project.state_dir)
+    sweep_scratch(project.state_dir)
+    fail_abandoned_runs(instance)
+    request.prepare(project)
+    crew = Crew(project)
+    try:
+        for phase in phases(project, names, request.until):
+            work = Work(project, phase.dataset, escalates=phase.escalates)
+            with bar(phase) as show:
+                PhaseRunner(instance, crew, work, phase, request.partition).run(show)
+            sync_partitions(instance, project, phase.dataset)
+    finally:
+        crew.stop()
+        fail_abandoned_runs(instance, cancelled=True)
+        sweep_scratch(project.state_dir)
+    return {name: _report(definitions, instance, project, name, request) for name in names}
+
+
+def _report(
+    definitions: dg.Definitions, instance: dg.DagsterInstance, project: Project, name: str, request: RunRequest
+) -> list[str]:
+    """A run can succeed although a check failed, so each check is looked at."""
+    if not request.reaches_status(project.dataset(name)):
+        return []
+    result = execute(definitions.resolve_job_def(report_job_name(name)), instance, {})
+    return [check.description or check.check_name for check in result.get_asset_check_evaluations() if not check.passed]
