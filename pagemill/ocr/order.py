@@ -6,8 +6,8 @@ which holds a wrapped table cell together, unless it runs back over itself; then
 
 import itertools
 import statistics
-import unicodedata
 
+from pagemill.ocr.bidi import is_right_to_left
 from pagemill.ocr.pieces import Piece
 
 Span = tuple[float, float]
@@ -195,5 +195,4 @@ def _by_rows(runs: list[list[Piece]]) -> list[Piece]:
 
 
 def _right_to_left(pieces: list[Piece]) -> bool:
-    kinds = [unicodedata.bidirectional(piece.text[len(piece.text) // 2]) for piece in pieces]
-    return kinds.count("R") + kinds.count("AL") > kinds.count("L")
+    return is_right_to_left("".join(piece.text for piece in pieces))

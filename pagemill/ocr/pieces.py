@@ -11,13 +11,17 @@ from dataclasses import dataclass
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
-from pagemill.ocr.types import Box
+from pagemill.ocr.bidi import RIGHT_TO_LEFT, logical_line, logical_word
+from pagemill.ocr.types import Box, union
 
-_LINE_END_HYPHEN = (0x02, 0xFFFE)  # PDFium's marks for one
+_LINE_END_HYPHEN = "\x02\ufffe"  # PDFium's marks for one
 _WIDE_GAP = 0.85  # in font sizes: wider than a space, narrower than a gutter
-_PRESENTATION_FORMS = {
-    code: unicodedata.normalize("NFKC", chr(code)) for code in (*range(0xFB00, 0xFDF0), *range(0xFE70, 0xFEFD))
-}
+_LIGATURES = (*range(0xFB00, 0xFDF0), *range(0xFE70, 0xFEFD))
+_PLAIN_CHARACTERS = (
+    {code: unicodedata.normalize("NFKC", chr(code)) for code in _LIGATURES}
+    | dict.fromkeys(range(0x20), "\ufffd")
+    | dict.fromkeys(map(ord, _LINE_END_HYPHEN), "-")
+)
 
 
 @dataclass(slots=True)
@@ -77,19 +81,18 @@ def main_rotation(page: pdfium.PdfPage) -> int:
 def read_layer(page: pdfium.PdfPage) -> Layer:
     """Places are in points from the top left of the page as it is now rotated. Text off the page is left out."""
     width, height = page.get_size()
-    pieces: list[Piece] = []
+    runs: list[list[Piece]] = []
     with closing(page.get_textpage()) as text:
         for word in _words(text, page.get_bbox(), page.get_rotation() // 90):
             if word.right < 0 or word.left > width or word.bottom < 0 or word.top > height:
                 continue
-            if pieces and _continues(pieces[-1], word):
-                _extend(pieces[-1], word)
-            else:
-                pieces.append(word)
+            if not (runs and any(_continues(last, word) for last in runs[-1][-1:-9:-1])):
+                runs.append([])
+            runs[-1].append(word)
         count = text.count_chars()
         step = count // 200 + 1
         unmapped = step * sum(pdfium_c.FPDFText_HasUnicodeMapError(text, at) == 1 for at in range(0, count, step))
-    return Layer(pieces, unmapped)
+    return Layer(list(map(_joined, runs)), unmapped)
 
 
 def _continues(piece: Piece, word: Piece) -> bool:
@@ -101,62 +104,60 @@ def _continues(piece: Piece, word: Piece) -> bool:
     return piece.on_line_with(word) and piece.gap_to(word) < gap
 
 
-def _extend(piece: Piece, word: Piece) -> None:
-    if len(word.text) > len(piece.text):
-        piece.size = word.size
-    piece.text += " " + word.text
-    piece.left, piece.right = min(piece.left, word.left), max(piece.right, word.right)
-    piece.top, piece.bottom = min(piece.top, word.top), max(piece.bottom, word.bottom)
+def _joined(words: list[Piece]) -> Piece:
+    text = " ".join(word.text for word in words)
+    if not words[0].turn and RIGHT_TO_LEFT.search(text):
+        text = logical_line([word.text for word in sorted(words, key=lambda word: word.left)])
+    size = max(words, key=lambda word: len(word.text)).size
+    return Piece(text, *union([word.box for word in words]), size, words[0].turn)
 
 
 def _words(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[Piece]:
-    for first, codes, bounds in _unspaced_runs(text):
-        typical = first + len(codes) // 2  # The first may be a drop capital, and the last a footnote's mark.
+    for first, characters, boxes in _unspaced_runs(text):
+        typical = first + len(characters) // 2  # The first may be a drop capital, and the last a footnote's mark.
         direction, size = _font(text, typical)
-        left, top, right, bottom = _upright(bounds, frame, quarter)
+        left, top, right, bottom = _upright(union(boxes), frame, quarter)
         turn = (direction - quarter) % 4
         size = size if size > 0.5 else max(1, bottom - top)
         if turn == 0 and bottom - top < 3 * (right - left) + 2 * size:
             # Fonts state their heights unreliably, so a word's is taken from its baseline and size.
             x, y = ctypes.c_double(), ctypes.c_double()
             pdfium_c.FPDFText_GetCharOrigin(text, typical, x, y)
-            baseline = _upright((x.value, y.value) * 2, frame, quarter)[1]
+            baseline = _upright((x.value, y.value, x.value, y.value), frame, quarter)[1]
             top, bottom = baseline - 0.78 * size, baseline + 0.2 * size
-        yield Piece(_decoded(codes), left, top, right, bottom, size, turn)
+        if turn == 0 and RIGHT_TO_LEFT.search("".join(characters)):
+            characters = logical_word(characters, [_upright(box, frame, quarter)[0] for box in boxes])
+        yield Piece(_decoded("".join(characters)), left, top, right, bottom, size, turn)
 
 
-def _unspaced_runs(text: pdfium.PdfTextPage) -> Iterator[tuple[int, list[int], Box]]:
-    """Each word's first index, its characters, and its bounds in the PDF's own space."""
-    rect, handle = pdfium_c.FS_RECTF(), text.raw
-    first, codes = 0, []
-    x0 = y0 = x1 = y1 = 0.0
-    for index in range(text.count_chars()):
-        code = pdfium_c.FPDFText_GetUnicode(handle, index)
-        space = code <= 0x3000 and chr(code).isspace()
-        if not space:
-            pdfium_c.FPDFText_GetLooseCharBox(handle, index, rect)
-        left, bottom, right, top = rect.left, rect.bottom, rect.right, rect.top
-        apart = max(left - x1, x0 - right, bottom - y1, y0 - top) > max(right - left, top - bottom, 1)
-        if codes and (space or apart or codes[-1] in _LINE_END_HYPHEN):
-            yield first, codes, (x0, y0, x1, y1)
-            codes = []
-        if space:
-            continue
-        if codes:
-            x0, y0, x1, y1 = min(x0, left), min(y0, bottom), max(x1, right), max(y1, top)
-        else:
-            first, x0, y0, x1, y1 = index, left, bottom, right, top
-        codes.append(code)
-    if codes:
-        yield first, codes, (x0, y0, x1, y1)
+def _unspaced_runs(text: pdfium.PdfTextPage) -> Iterator[tuple[int, list[str], list[Box]]]:
+    """Each word's first index, its characters, and their boxes in the PDF's own space."""
+    rect, handle, count = pdfium_c.FS_RECTF(), text.raw, text.count_chars()
+    characters: list[str] = []
+    boxes: list[Box] = []
+    for index in range(count):
+        character = chr(min(pdfium_c.FPDFText_GetUnicode(handle, index), 0x10FFFF))
+        pdfium_c.FPDFText_GetLooseCharBox(handle, index, rect)
+        box = rect.left, rect.bottom, rect.right, rect.top
+        if characters and (character.isspace() or characters[-1] in _LINE_END_HYPHEN or _apart(boxes[-1], box)):
+            yield index - len(characters), characters, boxes
+            characters, boxes = [], []
+        if not character.isspace():
+            characters.append(character)
+            boxes.append(box)
+    if characters:
+        yield count - len(characters), characters, boxes
 
 
-def _decoded(codes: list[int]) -> str:
-    text = "".join("-" if c in _LINE_END_HYPHEN else chr(c) if 0x20 <= c <= 0x10FFFF else "\ufffd" for c in codes)
-    if text.isascii():
-        return text
-    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return unicodedata.normalize("NFC", paired.translate(_PRESENTATION_FORMS))
+def _apart(a: Box, b: Box) -> bool:
+    return max(b[0] - a[2], a[0] - b[2], b[1] - a[3], a[1] - b[3]) > max(b[2] - b[0], b[3] - b[1], 1)
+
+
+def _decoded(word: str) -> str:
+    if word.isascii() and word.isprintable():
+        return word
+    paired = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unicodedata.normalize("NFC", paired.translate(_PLAIN_CHARACTERS))
 
 
 def _upright(bounds: Box, frame: Box, quarter: int) -> Box:

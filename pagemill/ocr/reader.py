@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pagemill.errors import ItemError
+from pagemill.errors import ItemError, UsageError
+from pagemill.ocr.availability import check_ocr
 from pagemill.ocr.page import PageJob, count_pages, read_with_tesseract
 from pagemill.ocr.settings import TESSERACT, ScanSettings
+from pagemill.ocr.surya_reader import SuryaReader
 from pagemill.ocr.types import Document, PageText
 from pagemill.workers import shared_workers
 
@@ -31,7 +33,11 @@ async def read_documents(
     settings = ScanSettings.model_construct(**{key: getattr(settings, key) for key in ScanSettings.model_fields})
     if settings.ocr == TESSERACT:
         return await _read_all(documents, settings, _read_here, shared_workers().size + 1)
-    raise NotImplementedError
+    check_ocr(settings)
+    if client is None:
+        raise UsageError(f"`ocr: {settings.ocr}` names a server, so it needs a project file that lists that server.")
+    surya = SuryaReader(client, partition, fresh)
+    return await _read_all(documents, settings, surya.read, surya.width)
 
 
 async def _read_here(job: PageJob) -> PageText:

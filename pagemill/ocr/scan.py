@@ -29,6 +29,13 @@ def bears_print(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
     return _best_reading(raster, ink, tesseract) is not None
 
 
+def is_mirrored(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
+    """Whether faint marks are the other side of the leaf: they read well only in a mirror."""
+    cleaned = strengthened(raster.image, ink)
+    back = tesseract.read(Raster(ImageOps.mirror(cleaned), raster.dpi))
+    return _is_print(back) and back.sure_characters > 2 * tesseract.read(Raster(cleaned, raster.dpi)).sure_characters
+
+
 def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, Reading] | None:
     """None where doubtful marks turn out to be show-through or dirt."""
     if ink.light_on_dark:

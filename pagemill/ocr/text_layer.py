@@ -120,7 +120,7 @@ def _lines(pieces: list[Piece]) -> list[_Line]:
 
 def _blocks(pieces: list[Piece], is_scan: bool) -> list[Block]:
     lines = _lines(pieces)
-    body_size = statistics.median(piece.size for piece in pieces for _ in range(1 + len(piece.text) // 8))
+    body_size = _body_size(pieces)
     for line in lines if is_scan else ():
         line.whole.size = body_size  # An earlier OCR's font sizes are noise.
     steps = sorted(b.whole.bottom - a.whole.bottom for a, b in itertools.pairwise(lines) if b.whole.top > a.whole.top)
@@ -132,6 +132,13 @@ def _blocks(pieces: list[Piece], is_scan: bool) -> list[Block]:
         paragraphs[-1].append(line)
     known = compounds(line.whole.text for line in lines)
     return [_block(paragraph, body_size, known) for paragraph in paragraphs]
+
+
+def _body_size(pieces: list[Piece]) -> float:
+    """That of the running text, which may be outweighed by the small print of a table."""
+    usual = statistics.median(piece.size for piece in pieces for _ in range(1 + len(piece.text) // 8))
+    long_lines = [piece.size for piece in pieces if len(piece.text) >= 60]
+    return max(usual, statistics.median(long_lines)) if len(long_lines) >= 3 else usual
 
 
 def _same_paragraph(above: Piece, below: Piece, leading: float) -> bool:
@@ -147,7 +154,8 @@ def _block(lines: list[_Line], body_size: float, known_compounds: set[str]) -> B
     box = union([line.whole.box for line in lines])
     text = join_lines([line.whole.text for line in lines], known_compounds)
     first = lines[0].whole
-    if first.size > 1.25 * body_size and len(lines) <= 3 and not first.turn and sum(map(str.isalpha, text)) > 3:
+    reads_as_title = len(lines) <= 3 and 3 < sum(map(str.isalpha, text)) < 140 and not text[0].islower()
+    if first.size > 1.25 * body_size and not first.turn and reads_as_title:
         return Block("SectionHeader", box, "## " + text.replace("\n", " "))
     is_table = len(lines) > 1 and statistics.median(line.cells for line in lines) >= 3
     return Block("Table" if is_table else "Text", box, text)

@@ -1,0 +1,34 @@
+"""Arabic and Hebrew in the order in which they are read. PDFium gives some words in that order and some reversed."""
+
+import itertools
+import re
+
+RIGHT_TO_LEFT = re.compile("[\u05d0-\u05f2\u0621-\u064a\u066e-\u06d3\u0750-\u077f\ufb1d-\ufdfb\ufe70-\ufefc]")
+_LEFT_TO_RIGHT = re.compile(r"[^\W_]")
+
+
+def is_right_to_left(text: str) -> bool:
+    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+def logical_word(characters: list[str], places: list[float]) -> list[str]:
+    """`places` says how far along the line each character stands."""
+    along = [place for character, place in zip(characters, places, strict=True) if RIGHT_TO_LEFT.match(character)]
+    if not along or _LEFT_TO_RIGHT.search(RIGHT_TO_LEFT.sub("", "".join(characters))):
+        return characters
+    if along[0] < along[-1]:
+        return characters[::-1]
+    # The letters of a ligature share one place, and PDFium reverses them with the rest.
+    glyphs = itertools.groupby(zip(places, characters, strict=True), lambda pair: pair[0])
+    return [character for _, glyph in glyphs for _, character in reversed(list(glyph))]
+
+
+def logical_line(words: list[str]) -> str:
+    """Takes the words as they stand from left to right."""
+    backwards = is_right_to_left("".join(words))
+
+    def against_the_line(word: str) -> bool:
+        return any(map(str.isalpha, word)) and is_right_to_left(word) != backwards
+
+    runs = itertools.groupby(words[::-1] if backwards else words, against_the_line)
+    return " ".join(word for against, run in runs for word in (reversed(list(run)) if against else run))

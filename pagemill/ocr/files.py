@@ -1,0 +1,85 @@
+"""OCR of files named on the command line."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pagemill.blob import Blob
+from pagemill.errors import ItemError, UsageError
+from pagemill.ocr.annotate import annotate
+from pagemill.ocr.availability import check_ocr
+from pagemill.ocr.output import SUFFIXES, Results, distinct_stems, formatted
+from pagemill.ocr.page import PageJob
+from pagemill.ocr.reader import read_documents
+from pagemill.ocr.settings import ScanSettings
+from pagemill.ocr.types import Document
+from pagemill.serving.types import Server
+from pagemill.workers import shared_workers
+
+_SCAN_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".jp2"}
+
+
+def find_files(paths: list[Path]) -> list[Path]:
+    """A folder stands for the scans and PDFs in it."""
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path} does not exist: name an image, a PDF or a folder of them.")
+        inside = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in _SCAN_SUFFIXES)
+        found = [file for file in inside if file.is_file() and file.name[0] != "."] if path.is_dir() else [path]
+        if not found:
+            raise UsageError(f"{path} holds no image or PDF: name a folder that does.")
+        files += found
+    return files
+
+
+async def read_files(files: list[Path], settings: ScanSettings, server: Server | None) -> Results:
+    documents = [Document(Blob.of(file), str(file)) for file in files]
+    if server is None:
+        pages = await read_documents(documents, settings)
+    else:
+        from pagemill.serving.client import GatewayClient
+        from pagemill.serving.lease import lease
+
+        check_ocr(settings)  # before a model is loaded for nothing
+        with lease(server) as endpoint:
+            async with GatewayClient(endpoint) as client:
+                pages = await read_documents(documents, settings, client)
+    return list(zip(map(str, files), pages, strict=True))
+
+
+def is_folder(out: Path) -> bool:
+    return out.is_dir() or not (out.suffix or out.exists())
+
+
+def save(results: Results, form: str, out: Path) -> None:
+    """Into one file, or into a folder with a file for each input."""
+    if not is_folder(out):
+        return _write(out, formatted(results, form).encode(errors="replace"))
+    for stem, result in zip(distinct_stems([Path(name) for name, _ in results]), results, strict=True):
+        _write(out / f"{stem}{SUFFIXES[form]}", formatted([result], form).encode(errors="replace"))
+
+
+def save_pictures(results: Results, settings: ScanSettings, folder: Path) -> Iterator[Path | ItemError]:
+    """A picture of the blocks of each page that was read."""
+    stems = distinct_stems([Path(name) for name, _ in results])
+    wanted = {
+        folder / f"{stem}.{page.page}.blocks.png": (PageJob(Blob(name), page.page, settings), page)
+        for stem, (name, pages) in zip(stems, results, strict=True)
+        for page in pages
+        if not page.failed
+    }
+    pictures = shared_workers().map(annotate, wanted.values(), settings.page_timeout_s)
+    for path, picture in zip(wanted, pictures, strict=True):
+        if isinstance(picture, ItemError):
+            yield ItemError(f"{path} could not be drawn: {picture}.")
+        else:
+            _write(path, picture)
+            yield path
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written ({error.strerror}): choose another place with --out.") from error

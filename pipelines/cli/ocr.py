@@ -1,0 +1,86 @@
+"""`pagemill ocr`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pagemill.errors import UsageError
+
+from .options import ProjectOption, err, open_project
+
+if TYPE_CHECKING:
+    from pagemill.ocr.output import Results
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    TEXT = "text"
+    JSON = "json"
+
+
+class Mode(StrEnum):
+    BLOCK = "block"
+    PAGE = "page"
+
+
+@app.command()
+def ocr(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Images, PDFs, or folders of them.")],
+    form: Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has each page's blocks.")] = (
+        Format.MARKDOWN
+    ),
+    out: Annotated[Path | None, typer.Option(help="A file to write, or a folder for one file for each input.")] = None,
+    annotate: Annotated[bool, typer.Option("--annotate", help="Also save a picture of each page's blocks.")] = False,
+    languages: Annotated[list[str] | None, typer.Option(help="Tesseract's codes, such as deu+eng.")] = None,
+    password: Annotated[str | None, typer.Option(envvar="PAGEMILL_PDF_PASSWORD", help="For a locked PDF.")] = None,
+    force_ocr: Annotated[bool, typer.Option("--force-ocr", help="Ignore the text layer of a PDF.")] = False,
+    server: Annotated[str | None, typer.Option(help="A server of the project that runs Surya.")] = None,
+    mode: Annotated[Mode, typer.Option(help="Whether Surya reads block by block, or the whole page.")] = Mode.BLOCK,
+    project: ProjectOption = None,
+) -> None:
+    """Read scans and PDFs, and print their text."""
+    import asyncio
+
+    from pagemill.ocr.files import find_files, is_folder, read_files, save, save_pictures
+    from pagemill.ocr.output import formatted
+    from pagemill.ocr.settings import TESSERACT, ScanSettings
+
+    found = find_files(files)
+    if out and out.resolve() in {file.resolve() for file in found}:
+        raise UsageError(f"--out would overwrite the input {out}: choose another name.")
+    settings = ScanSettings.model_validate(
+        {
+            "ocr": server or TESSERACT,
+            "languages": [codes for codes in languages or [] if codes.strip("+, ")] or ["eng"],
+            "pdf_password": password,
+            "text_layer": "never" if force_ocr else "auto",
+            "ocr_mode": mode.value,
+        }
+    )
+    results = asyncio.run(read_files(found, settings, open_project(project).server(server) if server else None))
+    if out:
+        save(results, form, out)
+    else:
+        sys.stdout.buffer.write(formatted(results, form).encode(errors="replace"))
+        sys.stdout.flush()
+    failed = _report(results)
+    if annotate:
+        for picture in save_pictures(results, settings, (out if is_folder(out) else out.parent) if out else Path()):
+            err.print(f"Wrote {picture}" if isinstance(picture, Path) else str(picture))
+            failed |= not isinstance(picture, Path)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _report(results: "Results") -> bool:
+    """Names each page that failed, is empty or is in doubt, and says whether any failed."""
+    for name, pages in results:
+        for page in pages:
+            if note := page.error or (page.flags and f"flagged {', '.join(page.flags)}"):
+                err.print(f"{name}, page {page.page}: {note}.")
+    return any(page.failed for _, pages in results for page in pages)
