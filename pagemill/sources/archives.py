@@ -6,9 +6,17 @@ from typing import Any, BinaryIO
 
 from pagemill.errors import ItemError
 from pagemill.sources import items, responses
-from pagemill.sources.media import Container
+from pagemill.sources.asking import ask_about
+from pagemill.sources.media import Container, is_archive
 from pagemill.sources.model import Capture, Span
-from pagemill.sources.records import BlockReader, Record, gzipped_records, has_member_per_record, plain_records
+from pagemill.sources.records import (
+    BlockReader,
+    Record,
+    gzipped_records,
+    has_later_member,
+    has_member_per_record,
+    plain_records,
+)
 from pagemill.sources.source import Part, Source
 from pagemill.sources.streams import Cursor
 from pagemill.sources.zips import Member, archive_members, open_member
@@ -20,12 +28,11 @@ def _records(stream: BinaryIO, start: int, gzipped: bool, read_block: BlockReade
 
 def _packing(part: Part) -> dict[str, Any]:
     """How to get at the records: `gzipped` one by one, or through a spool that must `inflate` the whole."""
-    codec, _ = part.head()
-    if codec == "gzip":
-        with part.open() as stream:
-            if has_member_per_record(stream):
-                return {"gzipped": True}
-    return {"inflate": codec} if codec else {}
+    codec, head = part.head()
+    with part.open() as stream:
+        if codec:
+            return {"gzipped": True} if codec == "gzip" and has_member_per_record(stream) else {"inflate": codec}
+        return {"gzipped": True} if not is_archive(head) and has_later_member(stream) else {}
 
 
 def _unpacked(part: Part, detail: dict[str, Any]) -> Part:
@@ -118,6 +125,6 @@ def read_archive(source: Source, span: Span) -> Iterator[Capture]:
             if record.damage:
                 yield fail(blank(record), ItemError(record.damage))
             elif record.is_item:
-                yield record.content
+                yield from ask_about(record.content, source)
     if "fault" in span.detail:
         yield fail(blank(Record(end, 0, {})), ItemError(span.detail["fault"]))

@@ -1,7 +1,8 @@
-"""The dataset's own `questions`, put to every page of a loose image or PDF."""
+"""The dataset's own `questions`, put to every page of an image or PDF that is not in a table."""
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,8 +30,7 @@ def _count_pages(source: Source, body: bytes | Path) -> int:
             file.write(body)
             file.flush()
             return _count_pages(source, Path(file.name))
-    secret = getattr(source.settings, "pdf_password", None)
-    count = partial(page_count, password=secret.get_secret_value() if secret else None)
+    count = partial(page_count, password=getattr(source.settings, "password", None))  # a dataset's pdf_password
     [pages] = shared_workers().map(count, [Blob.of(body)], _COUNT_TIMEOUT_S)
     if isinstance(pages, ItemError):
         raise pages
@@ -41,7 +41,10 @@ def split_document(source: Source, codec: str | None, head: bytes) -> Span:
     media_type, questions = document_type(head), len(source.settings.questions)
     if not (media_type and questions):
         return Span(source.file)
-    pages = _count_pages(source, source.local_path()) if media_type in _PAGED and not codec else 1
+    pages = 1
+    if media_type in _PAGED and not codec:
+        with suppress(ItemError):  # it fails its questions when it is read
+            pages = _count_pages(source, source.local_path())
     return Span(source.file, max(1, pages) * questions)
 
 

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from pagemill.errors import ItemError
 from pagemill.sources.lines import TextTable, pieces_of
@@ -26,6 +26,12 @@ class _Header(NamedTuple):
     names: list[str]
     line: int
     following: Place
+
+
+def _rank(header: _Header) -> tuple[Any, ...]:
+    """Under the wrong separator a line inside a quoted cell may pass for a header, so the earlier one wins."""
+    expected, named = header.score
+    return expected > 0, named > 1, -header.line if expected else 0, expected, named
 
 
 def _ends_quoted(line: bytes, quoted: bool, opening: re.Pattern[bytes]) -> bool:
@@ -63,8 +69,8 @@ class Delimited(TextTable):
             if stated:
                 self.first = Place(1, 1 + stated[0].count(b"\n"), self.first.offset + stated.end())
             headers = [self._find_header(stream, each) for each in (stated[1].decode() if stated else _SEPARATORS)]
-        best, *others = sorted(headers, key=lambda header: header.score, reverse=True)
-        if others and others[0].score == best.score and best.score[1] > 1:
+        best, *others = sorted(headers, key=_rank, reverse=True)
+        if others and _rank(others[0]) == _rank(best) and best.score[1] > 1:
             raise ItemError(
                 f"line {best.line} could be split at {best.separator!r} or at {others[0].separator!r}, "
                 f"so put a line such as sep={best.separator} above it"

@@ -9,11 +9,10 @@ from pagemill.errors import ItemError
 from pagemill.sources.media import KINDS, document_type, looks_binary
 from pagemill.sources.model import Capture, Kind
 from pagemill.sources.settings import ReadSettings
-from pagemill.sources.streams import CutShortError
+from pagemill.sources.streams import MOST_EXPANSION, CutShortError
 from pagemill.status import Status
 
 DOCUMENTS = (Kind.PDF, Kind.IMAGE)
-_MOST_EXPANSION = 100
 
 
 def skipped(reason: str) -> ItemError:
@@ -53,8 +52,8 @@ def collect(pieces: Iterable[bytes], settings: ReadSettings, capture: Capture, p
         for piece in pieces:
             kept.append(piece)
             check_size(settings, capture.kind, size := size + len(piece))
-            if size > settings.max_page_bytes + _MOST_EXPANSION * packed_size:
-                raise ItemError(f"unpacks to more than {_MOST_EXPANSION} times its size plus max_page_bytes")
+            if size > settings.max_page_bytes + MOST_EXPANSION * packed_size:
+                raise ItemError(f"unpacks to more than {MOST_EXPANSION} times its size plus max_page_bytes")
     except CutShortError:
         if not (capture.truncated and size):
             raise

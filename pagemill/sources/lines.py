@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, BinaryIO, Self
 
 from pagemill.errors import ItemError
+from pagemill.sources.media import ending_of
 from pagemill.sources.source import Part
 from pagemill.sources.streams import chunks_of
 from pagemill.sources.table import Place, Row, find_column
@@ -106,9 +107,9 @@ def _load(text: str) -> Any:
         raise ItemError("its JSON is nested too deeply, or holds a number of thousands of digits") from None
 
 
-def _rows_in(document: Any) -> list[Any]:
+def _rows_in(document: Any, may_wrap: bool) -> list[Any]:
     """The rows of a JSON document: itself, the list under a key such as `data`, or one row."""
-    if isinstance(document, dict):
+    if may_wrap and isinstance(document, dict):
         lists = (value for key in _LIST_KEYS if isinstance(value := document.get(key), list))
         return next((rows for rows in lists if rows and isinstance(rows[0], dict)), [document])
     return document if isinstance(document, list) else [document]
@@ -117,8 +118,10 @@ def _rows_in(document: Any) -> list[Any]:
 class JsonLines(TextTable):
     def __init__(self, part: Part) -> None:
         super().__init__(part)
+        # The only line of a .jsonl file is a row, even if it has a list called `data`.
+        self._may_wrap = ending_of(part.source.file.name) not in ("jsonl", "ndjson")
         if self._is_document():
-            super().__init__(part.converted("json", self._as_lines))
+            super().__init__(part.converted(("json", self._may_wrap), self._as_lines))
             self.unit = "row"
 
     def _is_document(self) -> bool:
@@ -127,7 +130,7 @@ class JsonLines(TextTable):
             records = self._records(stream, self.first)
             first, second = (next(records, (None, b""))[1] for _ in range(2))
         if not first or second == b"":
-            return bool(first)
+            return bool(first and (self._may_wrap or first.lstrip().startswith(b"[")))
         return first.strip() in (b"{", b"[") or (first.lstrip()[:1] in b"[{" and (second or b"{")[:1] in b' \t"]')
 
     def _as_lines(self, stream: BinaryIO) -> Iterator[bytes]:
@@ -136,7 +139,7 @@ class JsonLines(TextTable):
         stream.seek(0)
         data = stream.read()
         try:
-            rows = _rows_in(_load(self.decode(data)))
+            rows = _rows_in(_load(self.decode(data)), self._may_wrap)
         except ItemError:
             if not re.search(rb"\}\s*\n\s*\{", data):
                 raise

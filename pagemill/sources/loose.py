@@ -10,6 +10,8 @@ from pagemill.sources.source import Source
 from pagemill.sources.streams import Cursor, inflate
 from pagemill.status import Status
 
+_LARGEST_HELD = 1 << 26  # a larger remote PDF or image is spooled
+
 
 def blank_capture(source: Source) -> Capture:
     """What is known of a file before it is opened."""
@@ -34,7 +36,7 @@ def load(source: Source, capture: Capture, codec: str | None, head: bytes) -> No
         raise ItemError("is empty", Status.EMPTY)
     items.check_task(settings, capture.kind, capture.media_type)
     items.check_size(settings, capture.kind, source.file.size)
-    if capture.kind in items.DOCUMENTS and not codec and not (source.remote and source.is_small):
+    if capture.kind in items.DOCUMENTS and not codec and not (source.remote and 0 < source.file.size <= _LARGEST_HELD):
         return items.fill(capture, source.local_path(), settings)
     with source.whole.open() as stream:
         if codec:

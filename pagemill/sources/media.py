@@ -98,5 +98,5 @@ def container_of(name: str, head: bytes, compressed: bool) -> Container | None:
         return Container.ZIP
     if head.startswith(PARQUET_MAGIC + b"\x15"):
         return Container.TABLE
-    named = named_container(name)
+    named = named_container(name) or (Container.TABLE if head.startswith(b'{"') and not ending_of(name) else None)
     return named if named and (head or compressed) and not (document_type(head) or looks_like_html(head)) else None

@@ -48,8 +48,8 @@ def _read(source: Source, span: Span) -> Iterator[Capture]:
         yield from _READERS[detail["reader"]](source, span) if detail else _read_file(source)
     except ItemError as error:
         if detail:
-            place = ("span", detail.get("member"), span.start)
-            yield source.failure(error, *place, offset=span.start, fetched_at=source.modified_at)
+            capture = source.capture("span", detail.get("member"), span.start, fetched_at=source.modified_at)
+            yield source.fail(capture, error)
         else:
             yield from ask_about(source.fail(loose.blank_capture(source), error), source)
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, BinaryIO
 
 from pagemill.sources.media import is_archive
-from pagemill.sources.streams import GZIP_MAGIC, Cursor, DamagedError, inflate_member
+from pagemill.sources.streams import GZIP_MAGIC, Cursor, CutShortError, DamagedError, inflate_member
 
 _MAX_HEADER_BYTES = 1 << 18
 _MAX_START_BYTES = 4096
@@ -64,7 +65,8 @@ def read_head(cursor: Cursor, most: int = _MAX_HEADER_BYTES) -> bytes | None:
 def _read_headers(cursor: Cursor) -> dict[str, str] | None:
     """An ARC's line is given in a WARC's terms."""
     if _WARC_HEADER.match(cursor.peek(16)):
-        return parse_headers(head) if (head := read_head(cursor)) else None
+        head = read_head(cursor)
+        return parse_headers(head) if head and not _WARC_HEADER.search(head, 1) else None
     if not (match := _ARC_HEADER.match(cursor.peek(_MAX_START_BYTES))):
         return None
     cursor.read(match.end())
@@ -92,10 +94,10 @@ def _ends_well(cursor: Cursor, headers: dict[str, str]) -> bool:
 
 def _read_record(cursor: Cursor, record: Record, read_block: BlockReader | None) -> str | None:
     """Fills in the record. Gives the damage, if there is any."""
+    begins = b"WARC/".startswith(cursor.peek(5))
     headers = _read_headers(cursor)
     if headers is None:
-        cut = b"WARC/".startswith(cursor.peek(5))
-        return "the record is cut short in its header" if cut else "no WARC or ARC record starts here"
+        return "the record is cut short in its header" if begins else "no WARC or ARC record starts here"
     record.headers = headers
     if not re.fullmatch(r"[0-9]{1,18}", length := headers.get("content-length", "")):
         return "the record has no valid Content-Length"
@@ -124,24 +126,40 @@ def plain_records(stream: BinaryIO, start: int, read_block: BlockReader | None =
             _move_past_damage(cursor)
 
 
-def _member_records(outer: Cursor, read_block: BlockReader | None) -> Iterator[Record]:
-    """The records of one gzip member. The last is given only once the member's checksum has held."""
-    offset, index = outer.position, 0
-    cursor = Cursor(inflate_member(outer, "gzip"))
-    record = Record(offset, index, {})
-    try:
-        more = cursor.find(_NOT_PADDING)
-        while more:
+class _Member:
+    """One gzip member. Damage only ends its bytes, so that a look ahead costs no record that lies before it."""
+
+    def __init__(self, outer: Cursor) -> None:
+        self._outer, self.offset = outer, outer.position
+        self.fault: DamagedError | None = None
+
+    def _bytes(self) -> Iterator[bytes]:
+        try:
+            yield from inflate_member(self._outer, "gzip")
+        except DamagedError as error:
+            self.fault = error
+
+    def records(self, read_block: BlockReader | None) -> Iterator[Record]:
+        """The last whole record is held back until the member's checksum has been seen."""
+        cursor, index = Cursor(self._bytes()), 0
+        held: list[Record] = []
+        while cursor.find(_NOT_PADDING):
+            record = Record(self.offset, index, {})
             record.damage = _read_record(cursor, record, read_block)
             if record.damage:
                 _move_past_damage(cursor)
-            more = cursor.find(_NOT_PADDING)
-            yield record
-            record = Record(offset, index := index + 1, {})
-    except DamagedError as error:
-        record.damage = str(error)
-        yield record
-        raise
+            if not record.damage or len(held) > 1:
+                yield from held
+                held = []
+            held.append(record)
+            index += 1
+        if self.fault:
+            if not held or (isinstance(self.fault, CutShortError) and index > 1 and not held[-1].damage):
+                held.append(Record(self.offset, index, {}))
+            elif not isinstance(self.fault, CutShortError) or (held[0].index == 0 and not held[-1].headers):
+                del held[1:]
+            held[-1].damage = str(self.fault)
+        yield from held
 
 
 def _next_member(stream: BinaryIO, position: int) -> Cursor:
@@ -165,26 +183,27 @@ def _next_member(stream: BinaryIO, position: int) -> Cursor:
 def gzipped_records(stream: BinaryIO, start: int, read_block: BlockReader | None = None) -> Iterator[Record]:
     cursor = Cursor.at(stream, start)
     while cursor.find(_NOT_PADDING):
-        offset = cursor.position
-        try:
-            yield from _member_records(cursor, read_block)
-        except DamagedError:
-            cursor = _next_member(stream, offset + 1)
+        member = _Member(cursor)
+        yield from member.records(read_block)
+        if member.fault:
+            cursor = _next_member(stream, member.offset + 1)
+
+
+def has_later_member(stream: BinaryIO) -> bool:
+    """Whether an archive whose start is damaged goes on in gzip members."""
+    return _next_member(stream, 0).peek(1) != b""
 
 
 def has_member_per_record(stream: BinaryIO) -> bool:
     """Whether the gzip members follow the records, so that reading can start at any of them."""
     cursor = Cursor.at(stream, 0)
-    try:
-        for _ in range(3):
-            if not cursor.find(_NOT_PADDING):
-                break
-            for record in _member_records(cursor, None):
-                if record.index:
-                    return False
-                if record.damage and cursor.peek(3) == GZIP_MAGIC:  # cut into blocks of one size, as by bgzip
-                    position = cursor.position
-                    return _next_member(stream, position).position == position
-    except DamagedError:
-        pass
+    for _ in range(3):
+        member = _Member(cursor)
+        records = list(islice(member.records(None), 2))
+        if len(records) > 1:
+            return False
+        if member.fault or not cursor.find(_NOT_PADDING):
+            break
+        if records and records[0].damage:  # perhaps cut into blocks of one size, as by bgzip
+            return _next_member(stream, cursor.position).position == cursor.position
     return True

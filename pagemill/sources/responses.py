@@ -70,7 +70,7 @@ def _unpack(body: bytes, label: str, capture: Capture, settings: ReadSettings) -
             return items.collect(inflate(Cursor.of(body), candidate), settings, capture, len(body))
         except DamagedError as error:
             failure = error
-    if failure and (codec or not _is_plain(body[:1024])):
+    if failure and body and (codec or not _is_plain(body[:1024])):
         raise failure
     return body
 

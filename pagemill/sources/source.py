@@ -14,12 +14,11 @@ from pagemill.sources.locations import filesystem, is_remote, is_web, locate, re
 from pagemill.sources.model import Capture, SourceFile
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.spool import spool
-from pagemill.sources.streams import Cursor, DamagedError, compression_of, inflate, ranged
+from pagemill.sources.streams import MOST_EXPANSION, Cursor, DamagedError, compression_of, inflate, ranged
 from pagemill.sources.textfiles import encodable
 
-HEAD_BYTES = 4096
-SMALL_BYTES = 1 << 23
-_MOST_EXPANSION = 100
+_HEAD_BYTES = 4096
+_SMALL_BYTES = 1 << 23
 
 
 class Source:
@@ -32,7 +31,7 @@ class Source:
     @property
     def is_small(self) -> bool:
         """Whether one request may fetch it into memory. A web server may give no size."""
-        return self.file.size <= SMALL_BYTES and (self.file.size > 0 or not is_web(self.location))
+        return self.file.size <= _SMALL_BYTES and (self.file.size > 0 or not is_web(self.location))
 
     @property
     def modified_at(self) -> datetime | None:
@@ -44,9 +43,6 @@ class Source:
 
     def capture(self, *place: Any, **fields: Any) -> Capture:
         return Capture(digest(self.file.name, *place), encodable(self.location), **fields)
-
-    def failure(self, error: ItemError, *place: Any, where: str = "", **fields: Any) -> Capture:
-        return self.fail(self.capture(*place, **fields), error, where)
 
     def fail(self, capture: Capture, error: ItemError, where: str = "") -> Capture:
         """Marks a capture as not usable, with the file and the place in it."""
@@ -102,14 +98,14 @@ class Part:
     def head(self) -> tuple[str | None, bytes]:
         """Its compression, and its first bytes with that undone."""
         with self.open() as stream:
-            head = stream.read(HEAD_BYTES)
+            head = stream.read(_HEAD_BYTES)
             if not (codec := compression_of(head)):
                 return None, head
             stream.seek(0)
             head = b""
             try:
                 for piece in inflate(Cursor(iter(partial(stream.read, 1024), b"")), codec):
-                    if len(head := head + piece[:HEAD_BYTES]) >= HEAD_BYTES:
+                    if len(head := head + piece[:_HEAD_BYTES]) >= _HEAD_BYTES:
                         break
             except DamagedError:
                 pass
@@ -150,11 +146,11 @@ class Part:
             cursor, size = Cursor.at(stream, 0), 0
             for piece in inflate(cursor, codec):
                 yield piece
-                if (size := size + len(piece)) > allowance + _MOST_EXPANSION * cursor.position:
+                if (size := size + len(piece)) > allowance + MOST_EXPANSION * cursor.position:
                     raise DamagedError(
-                        f"it unpacks to more than {_MOST_EXPANSION} times its size plus max_document_bytes"
+                        f"it unpacks to more than {MOST_EXPANSION} times its size plus max_document_bytes"
                     )
-            if codec != "deflate" and cursor.peek(HEAD_BYTES).strip(b"\0\r\n"):
+            if codec != "deflate" and cursor.peek(_HEAD_BYTES).strip(b"\0\r\n"):
                 raise DamagedError(f"what follows byte {cursor.position} is not {codec} data")
 
         return self.converted((codec, allowance), convert)

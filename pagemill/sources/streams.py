@@ -14,6 +14,7 @@ from pagemill.errors import ItemError
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 _MAGICS = {GZIP_MAGIC: "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+MOST_EXPANSION = 100  # beyond a fixed allowance, data that unpacks to more than this is taken for a bomb
 _CHUNK = 1 << 18
 _LARGEST_RANGE = 1 << 23
 # Each decompressor with the input that it is given at a time, which bounds its output at a few tens of MB.
