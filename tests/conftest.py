@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -10,3 +11,12 @@ settings.load_profile("quick")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 for name in ("PAGEMILL_PROJECT", "DAGSTER_HOME"):
     os.environ.pop(name, None)
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    from tests.support.projects import Sandbox
+
+    made = Sandbox(tmp_path)
+    yield made
+    made.stop()

@@ -88,7 +88,7 @@ class Asker:
             sent = sent[: len(sent) * 3 // 5]  # The server cannot count for us, and the estimate was low.
             reply = await self._send(item, sent, max_tokens, fresh)
         outcome = self._judged(reply, max_tokens)
-        outcome.input_truncated = len(sent) < len(text)
+        outcome.sent, outcome.input_truncated = (sent,), len(sent) < len(text)
         return outcome
 
     async def _send(self, item: Item, text: str, max_tokens: int, fresh: bool) -> Reply:
@@ -131,6 +131,7 @@ def _merged(task: ExtractTask, parts: list[Outcome]) -> Outcome:
         verdict = task.schema.judge(output)
         warning = f"{len(failed)} of {len(parts)} parts failed: {failed[0].error}" if failed else None
         whole = Outcome(verdict.status, verdict.error or warning, verdict.value, output, incomplete=bool(failed))
+    whole.sent = tuple(text for part in parts for text in part.sent)
     whole.prompt_tokens = sum(part.prompt_tokens for part in parts)
     whole.completion_tokens = sum(part.completion_tokens for part in parts)
     whole.attempts = sum(part.attempts for part in parts)

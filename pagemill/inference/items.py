@@ -23,11 +23,12 @@ class Item:
 
 @dataclass(slots=True)
 class Outcome:
-    """The fields but `value` are columns of `extractions`."""
+    """The fields but `value` and `sent` are columns of `extractions`."""
 
     status: Status
     error: str | None = None
     value: Any = None  # the parsed record, or the answer
+    sent: tuple[str, ...] = ()  # the item's text as the model saw it, in one part or several
     output: str | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0

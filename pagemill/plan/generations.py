@@ -1,6 +1,7 @@
 """A changed definition moves the tables that it affects to `generations/N/`, so no reader meets two schemas."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pagemill.errors import UsageError
 from pagemill.plan.definition import Definition, define, save_definition, stored_definition
@@ -114,3 +115,20 @@ def prune(project: Project, name: str, number: int) -> None:
     with lock(project, name, "definition"):
         _earlier(store, number)
         store.files.remove(f"{name}/generations/{number}")
+
+
+def listing(project: Project, name: str) -> list[dict[str, Any]]:
+    """Each earlier generation, with its tables and the settings in which it differs from the current one."""
+    store = DatasetStore(project, name)
+    current = stored_definition(store)
+    return [
+        {
+            "generation": number,
+            "partitions": kept_tables(store, number),
+            "differs_in": earlier.changed_keys(current),
+            "settings": earlier.settings,
+            "servers": earlier.servers,
+        }
+        for number in store.generations()
+        if current and (earlier := stored_definition(store, number))
+    ]

@@ -49,13 +49,15 @@ def load_project(path: Path | str | None = None) -> Project:
     return Project(settings, file.path, root, root / ".pagemill")
 
 
-def read_schema(path: Path) -> Any:
-    if path.suffix.lower() in (".yaml", ".yml"):
+def read_schema(written: str, root: Path) -> Any:
+    """From JSON text, or from a JSON or YAML file."""
+    inline, path = written.lstrip().startswith("{"), root / written
+    if not inline and path.suffix.lower() in (".yaml", ".yml"):
         return _with_null_types(YamlFile(path, expand=False).data)
     try:
-        return json.loads(read_text(path))
+        return json.loads(written if inline else read_text(path))
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"the schema {path} is not JSON ({error}); mend it.") from error
+        raise UsageError(f"{'The schema' if inline else path} is not JSON ({error}); mend it.") from error
 
 
 def _without_nulls(value: Any, depth: int = 3) -> Any:
@@ -83,9 +85,8 @@ def _complete(file: YamlFile, name: str, dataset: dict[str, Any], servers: Any) 
     """Reads the schema in, and gives a dataset the project's only server."""
     if isinstance(schema := dataset.get("schema"), str):
         try:
-            inline = schema.lstrip().startswith("{")
-            dataset["schema"] = json.loads(schema) if inline else read_schema(file.path.parent / schema)
-        except (UsageError, ValueError) as error:
+            dataset["schema"] = read_schema(schema, file.path.parent)
+        except UsageError as error:
             raise file.error(("datasets", name, "schema"), str(error)) from error
     elif schema is not None:
         dataset["schema"] = _with_null_types(schema)

@@ -149,7 +149,7 @@ class _PartitionAsker:
             outcomes = await Asker(self._task, client, self._key).ask_all(items, self._fresh, progress.count_answer)
             if counts_images:
                 after = await client.server_metrics()
-                provenance["metrics"] = {
+                provenance["server_metrics"] = {
                     name: max(after[name] - before.get(name, 0), 0) for name in _CACHE_METRICS if name in after
                 }
             provenance[role] = client.info.manifest

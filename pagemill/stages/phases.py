@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import combinations
 
+from pagemill.engines.launch import preview_launch
 from pagemill.project.model import Project
-from pagemill.serving.turns import share_a_gpu
 from pagemill.stages.work import CONVERSION
 
 
@@ -14,6 +14,14 @@ class Phase:
     server: str | None  # the one that it mainly waits for
     until: str | None = None
     escalates: bool = True
+
+
+def _gpus(project: Project, name: str) -> set[str]:
+    """The GPUs that a server wants to itself."""
+    server = project.server(name)
+    if server.settings.url or server.settings.gateway or server.settings.share_gpu:
+        return set()
+    return {gpu for group in preview_launch(server).gpu_groups for gpu in group}
 
 
 def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
@@ -27,8 +35,8 @@ def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
     )
     if dataset.task == "ocr" or until in CONVERSION:
         return [Phase(name, reader if until != "captures" else None, until)]
-    servers = [project.server(server) for server in {reader, dataset.server, dataset.escalate_to} if server]
-    if not any(share_a_gpu(*pair) for pair in combinations(servers, 2)):
+    servers = filter(None, {reader, dataset.server, dataset.escalate_to})
+    if not any(_gpus(project, one) & _gpus(project, other) for one, other in combinations(servers, 2)):
         return [Phase(name, dataset.server, until)]
     return [
         *([Phase(name, reader, "markdown")] if reader else []),

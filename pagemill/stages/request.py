@@ -75,7 +75,8 @@ class RunRequest:
                     items[table] += entry.items
                     partitions[table] += 1
             lines += [
-                f"{name}: would make {table} for {counted(items[table], 'item')} in {counted(partitions[table], 'partition')}."
+                f"{name}: would make {table} for {counted(items[table], 'item')} "
+                f"in {counted(partitions[table], 'partition')}."
                 for table in work.tables
                 if partitions[table]
             ] or ([] if redos else [f"{name}: nothing to do."])
@@ -86,7 +87,8 @@ class RunRequest:
         if change:
             keys = ", ".join(change.keys)
             _say(
-                f"{name}: {keys} changed, so this redoes {', '.join(change.tables)}; the old rows are kept as generation {change.kept_as}."
+                f"{name}: {keys} changed, so this redoes {', '.join(change.tables)}; "
+                f"the old rows are kept as generation {change.kept_as}."
             )
         return bool(change)
 

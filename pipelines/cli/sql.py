@@ -91,8 +91,9 @@ def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
 
 
 def _print_csv(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
-    from pagemill.export.values import csv_cell
+    """Exact values, for programs. `pagemill export` writes CSV for spreadsheets."""
+    from pagemill.export.values import to_text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(csv_cell, names))
-    writer.writerows(map(csv_cell, row) for row in rows)
+    writer.writerow(names)
+    writer.writerows((None if cell is None else to_text(cell) for cell in row) for row in rows)

@@ -59,7 +59,7 @@ def status(
     from pagemill.serving.lease import gateway_status
     from pagemill.stages.standing import standing
 
-    from .server import describe
+    from .server import _describe
 
     loaded = open_project(project)
     found = {name: standing(loaded, name) for name in datasets or loaded.settings.datasets}
@@ -68,5 +68,5 @@ def status(
         return print(json.dumps({"datasets": found, "servers": servers}, indent=2))
     for one in found.values():
         out.print("\n".join([*summary_lines(loaded, one), *_progress_lines(one)]))
-    for name, server in servers.items():
-        out.print(f"server {describe(name, server)}")
+    for server in servers.values():
+        out.print(f"server {_describe(server)}")

@@ -1,0 +1,47 @@
+"""The pipeline on a few files, with no project file, no Dagster and nothing left behind."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from pagemill.errors import UsageError
+from pagemill.plan.planner import extend_plan
+from pagemill.project.model import Project, ProjectSettings
+from pagemill.schema.check import check_schema
+from pagemill.serving.lease import stop_gateway
+from pagemill.stages.build import build
+from pagemill.stages.preflight import preflight
+from pagemill.stages.work import Row, Work
+
+_NAME = "files"
+
+
+def run_once(dataset: dict[str, Any], server: dict[str, Any]) -> Iterator[Row]:
+    """The rows of extractions. Both arguments hold the keys of the project file."""
+    if "schema" in dataset:
+        check_schema(dataset["schema"])
+    with tempfile.TemporaryDirectory(prefix="pagemill-") as folder:
+        written = {
+            "store": f"{folder}/store",
+            "servers": {"model": server},
+            "datasets": {_NAME: dataset | {"server": "model"}},
+        }
+        try:
+            settings = ProjectSettings.model_validate(written)
+        except ValidationError as error:
+            detail = error.errors()[0]
+            raise UsageError(f"Check --{detail['loc'][2] if detail['loc'][2:] else 'help'}: {detail['msg']}.") from None
+        project = Project(settings, Path(folder, "pagemill.yaml"), Path.cwd(), Path(folder, "state"))
+        preflight(project, _NAME)
+        work = Work(project, _NAME)
+        try:
+            for entry in list(extend_plan(project, _NAME)):
+                build(work, "extractions", entry.key)
+                captures = {row["id"]: row for row in work.store.read("captures", entry.key).to_pylist()}
+                for row in work.store.read("extractions", entry.key).to_pylist():
+                    yield row | {"question": captures[row["capture_id"]]["question"]}
+        finally:
+            stop_gateway(project.server("model"))
