@@ -76,7 +76,6 @@ class Bench(Speed):
     task: Literal["extract", "answer", "ocr"]
     server: str
     items: int
-    pages_per_item: PositiveFloat
     statuses: dict[str, int]
     notes: list[str] = []
     provenance: Provenance

@@ -34,7 +34,7 @@ def _from_bench(path: Path) -> dict[str, Any]:
     bench = read_bench(path)
     if not bench.valid_per_s:
         raise UsageError(f"{path} holds no valid item, so it gives no capacity; mend the server and bench again.")
-    return {"items_per_hour": 3600 * bench.valid_per_s, "pages_per_item": bench.pages_per_item}
+    return {"items_per_hour": 3600 * bench.valid_per_s}
 
 
 def gather_figures(

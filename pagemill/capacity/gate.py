@@ -37,7 +37,7 @@ def _workload(control: Bench, candidate: Bench) -> Verdict:
     old, new = control.provenance, candidate.provenance
     aspects = {
         "task": (control.task, candidate.task),
-        "items": (control.request_ids, candidate.request_ids),
+        "items": (sorted(control.request_ids), sorted(candidate.request_ids)),
         "prompt": (old.prompt_digest, new.prompt_digest),
         "schema": (old.schema_digest, new.schema_digest),
         "converter": (old.converter, new.converter),

@@ -2,19 +2,92 @@
 
 import dataclasses
 import json
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import JsonOption, out
+from pagemill.errors import UsageError
+
+from .options import JsonOption, ProjectOption, err, open_project, out
 
 if TYPE_CHECKING:
+    from pagemill.capacity.benchfile import Speed
     from pagemill.capacity.gate import Comparison
 
 app = typer.Typer()
 _CHANGES_SHOWN = 50
+_MOST_IN_FLIGHT = 4096
 _VALUE_CHARACTERS = 100
+_Dataset = Annotated[str, typer.Argument(help="A dataset of the project. It need not have run.")]
+_Server = Annotated[str | None, typer.Option(help="An entry of `servers`. Default the dataset's own.")]
+
+
+def _speed_line(speed: "Speed") -> str:
+    running = "" if speed.peak_running is None else f", peak running {speed.peak_running}"
+    return (
+        f"{speed.valid_per_s:.2f} valid items/s, latency p50 {speed.latency.p50_s:.2f} s and "
+        f"p95 {speed.latency.p95_s:.2f} s, {speed.slots} slots {speed.slots_busy:.1%} busy{running}"
+    )
+
+
+@app.command()
+def bench(
+    dataset: _Dataset,
+    server: _Server = None,
+    items: Annotated[int, typer.Option(min=1, help="The size of the sample.")] = 400,
+    out_file: Annotated[Path | None, typer.Option("--out", help="Default bench-DATASET-SERVER-TIME.json.")] = None,
+    project: ProjectOption = None,
+) -> None:
+    """Measure the capacity of a server on a frozen sample, and save it as JSON."""
+    from pagemill.capacity.bench import run_bench
+    from pagemill.tables.files import write_whole
+
+    if out_file and out_file.is_dir():
+        raise UsageError(f"{out_file} is a folder; name a file with --out.")
+    result = run_bench(open_project(project), dataset, server, items)
+    statuses = ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
+    out.print(
+        f"{dataset} on {result.server}: {statuses}, in a window of {result.window_s:.1f} s\n{_speed_line(result)}"
+    )
+    if result.peak_gpu_memory_bytes is not None:
+        out.print(f"Peak GPU memory {result.peak_gpu_memory_bytes / 2**30:.1f} GiB")
+    if result.joules_per_item is not None:
+        out.print(f"GPU energy {result.joules_per_item:.1f} J an item")
+    for note in result.notes:
+        out.print(note)
+    path = out_file or Path(f"bench-{dataset}-{result.server}-{time.strftime('%Y%m%d-%H%M%S')}.json")
+    write_whole(path, json.dumps(result.model_dump(mode="json"), indent=2).encode())
+    out.print(f"Saved {path}")
+
+
+@app.command()
+def tune(
+    dataset: _Dataset,
+    server: _Server = None,
+    values: Annotated[str | None, typer.Option(help="Such as 8,16,32. Default 4 to 128, to past the knee.")] = None,
+    items: Annotated[int | None, typer.Option(min=1, help="Items for each value. Default 8 a slot.")] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Sweep max_in_flight, and recommend the knee."""
+    from pagemill.capacity.tune import run_tune
+
+    words = (values or "").replace(",", " ").split()
+    if not all(word.isdecimal() and 0 < int(word) <= _MOST_IN_FLIGHT for word in words):
+        raise UsageError(f"Give --values as whole numbers from 1 to {_MOST_IN_FLIGHT}, such as 8,16,32.")
+
+    def show(value: int, speed: "Speed") -> None:
+        (err if as_json else out).print(f"{value:>4} in flight: {_speed_line(speed)}")
+
+    sweep = run_tune(open_project(project), dataset, server, [int(word) for word in words], items, show)
+    if as_json:
+        points = [{"max_in_flight": value} | speed.model_dump() for value, speed in sweep.speeds.items()]
+        result = {"server": sweep.server, "recommended": sweep.knee, "points": points, "notes": sweep.notes}
+        print(json.dumps(result, indent=2))
+    else:
+        out.print("\n".join([*sweep.notes, f"Recommended for `{sweep.server}`: max_in_flight: {sweep.knee}"]))
 
 
 @app.command()

@@ -73,7 +73,9 @@ def test_flags_beat_a_bench_which_beats_the_report(tmp_path):
         gather_figures({}, project, "scans", None)
     report = tmp_path / "store/scans/report/report.json"
     report.parent.mkdir(parents=True)
-    report.write_text(json.dumps({"items": 100, "statuses": {"ok": 90, "skipped": 10}, "valid_per_s": 2}))
+    report.write_text(
+        json.dumps({"pages_per_item": 2, "items": 100, "statuses": {"ok": 90, "skipped": 10}, "valid_per_s": 2})
+    )
     bench.write_text(json.dumps(bench_content(rate=10)))
 
     reported = gather_figures({}, project, "scans", None)

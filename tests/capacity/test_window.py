@@ -46,3 +46,8 @@ def test_a_small_sample_is_timed_whole():
     window = common_window(flights, 48)
     assert not window.steady
     assert window.requests_per_s(flights) == approx(3 / 4)
+
+
+def test_a_late_retry_does_not_stretch_the_window():
+    flights = [*served([1] * 100, slots=4), Flight(300, 301, 0)]
+    assert common_window(flights, 4).requests_per_s(flights) == approx(4)

@@ -28,7 +28,6 @@ def bench_content(rate=10.0, task="extract", items=100):
         "task": task,
         "server": "main",
         "items": items,
-        "pages_per_item": 2,
         "statuses": {"valid": items},
         "valid_per_s": rate,
         "items_per_s": rate,

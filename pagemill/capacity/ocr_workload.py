@@ -1,0 +1,69 @@
+"""A frozen sample of an OCR dataset. Its items are pages."""
+
+from functools import partial
+
+from pagemill.capacity.benchfile import Prediction
+from pagemill.capacity.warm_up import made_up_image
+from pagemill.capacity.workload import Case, Predict, Workload, draw_cases
+from pagemill.digest import digest, page_id
+from pagemill.errors import ItemError
+from pagemill.ocr.availability import check_ocr, ocr_version
+from pagemill.ocr.page import PageJob, count_pages, read_with_tesseract
+from pagemill.ocr.settings import TESSERACT, ScanSettings
+from pagemill.ocr.surya_reader import SuryaReader
+from pagemill.project.model import Project
+from pagemill.serving.client import GatewayClient
+from pagemill.sources.model import Capture, Kind
+from pagemill.stages.bodies import Bodies
+from pagemill.stages.convert import is_scan
+from pagemill.stages.sample import Sample
+from pagemill.workers import shared_workers
+
+
+class OcrWorkload(Workload):
+    """How a page is read (engine, mode, resolution) is what a candidate may change, so it is not in the digest."""
+
+    def __init__(self, project: Project, name: str, count: int, server: str | None) -> None:
+        given = project.dataset(name).model_dump(include=set(ScanSettings.model_fields))
+        self._settings = settings = ScanSettings.model_validate(given | {"ocr": server or TESSERACT})
+        check_ocr(settings)
+        self._made_up = Bodies(project.state_dir)
+        list(self._made_up.keep([Capture("", "", kind=Kind.IMAGE, body=made_up_image().data)]))
+        self.cases = draw_cases(project, name, count, self._pages)
+
+    def _pages(self, sample: Sample) -> list[Case]:
+        self._bodies = sample.bodies  # Its scratch file lasts as long as it is held.
+        scans = {id_: body for id_, body in sample.bodies.by_id.items() if is_scan(body)}
+        firsts = [PageJob(body.blob, 1, self._settings) for body in scans.values()]
+        counts = shared_workers().map(count_pages, firsts, self._settings.page_timeout_s)
+        return [
+            Case(
+                page_id(id_, page, pages),
+                f"{body.url or body.name}, page {page}",
+                digest(body.sha256, page),
+                PageJob(body.blob, page, self._settings),
+            )
+            for (id_, body), pages in zip(scans.items(), counts, strict=True)
+            if not isinstance(pages, ItemError)
+            for page in range(1, pages + 1)
+        ]
+
+    def warm_up(self, count: int) -> list[Case]:
+        return [Case("", "", "", PageJob(self._made_up.by_id[""].blob, 1, self._settings))] * count
+
+    def request_mode(self, client: GatewayClient | None) -> str:
+        shown = self._settings.model_dump(exclude={"ocr", "pdf_password", "max_pages", "page_timeout_s"})
+        return ", ".join([ocr_version(self._settings), *(f"{key} {value}" for key, value in shown.items() if value)])
+
+    def predictor(self, client: GatewayClient | None) -> Predict:
+        here = partial(shared_workers().call, read_with_tesseract, timeout_s=self._settings.page_timeout_s)
+        read = SuryaReader(client, None, fresh=False).read if client else here
+
+        async def predict(case: Case) -> Prediction:
+            try:
+                page = await read(case.payload)
+            except ItemError as error:
+                return case.predicted(error.status, None, str(error))
+            return case.predicted(page.status, page.markdown, page.error)
+
+        return predict
