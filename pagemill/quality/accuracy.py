@@ -143,7 +143,7 @@ def _field_scores(dataset: DatasetSettings, matches: list[Match]) -> Iterator[Sc
                     errors=int(not record.is_right(field, accepted)),
                     failed=item["status"] not in good_statuses("extract"),
                     flagged=record.is_doubted(field) or bool(item["incomplete"]),
-                    doubt=2 * (value is None) + bool(item["input_truncated"]),
+                    doubt=bool(item["input_truncated"]),
                 )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from functools import cache
 
+from pagemill.quality.numbers import NARROW
+
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
 
 _MONTH_NAMES = (
@@ -75,7 +77,7 @@ def _readings(match: re.Match[str]) -> dict[str, date]:
 
 def date_readings(cell: str) -> dict[str, date]:
     """What a text that is one date can mean, by order. One that leaves no doubt is filed under year first."""
-    cell = _WEEKDAY.sub("", _MIDNIGHT.sub("", cell.strip()))
+    cell = _WEEKDAY.sub("", _MIDNIGHT.sub("", cell.translate(NARROW).strip()))
     matches = (pattern.fullmatch(cell) for pattern in (*_NUMERIC, *_NAMED))
     return next((_readings(match) for match in matches if match), {})
 

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from pagemill.quality.dates import date_readings, dates_in
-from pagemill.quality.numbers import exact, number_readings, numbers_in
+from pagemill.quality.numbers import NARROW, exact, number_readings, numbers_in
 
 Span = tuple[int, int]
 T = TypeVar("T")
@@ -169,11 +169,11 @@ class Finder:
 
     @cached_property
     def _numbers(self) -> dict[Decimal, Span]:
-        return _first_places(numbers_in(self._text))
+        return _first_places(numbers_in(self._text.translate(NARROW)))
 
     @cached_property
     def _dates(self) -> dict[date, Span]:
-        return _first_places(dates_in(self._text))
+        return _first_places(dates_in(self._text.translate(NARROW)))
 
 
 def _in_number(character: str) -> bool:

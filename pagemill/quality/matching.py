@@ -29,8 +29,10 @@ def match_labels(labels: list[Label], items: list[Item]) -> tuple[list[Match], l
         found = _narrowed(label, _candidates(label, index))
         if not found:
             unmatched.append(str(label))
+        elif found[0]["status"] == Status.SKIPPED:
+            unmatched.append(f"{label}, which was skipped")
         elif (count := len({_identity(item) for item in found})) > 1:
-            unmatched.append(f"{label} (it fits {count:,} different items)")
+            unmatched.append(f"{label}, which fits {count:,} different items")
         else:
             matches.append((label, _newest_capture(found)))
     return matches, unmatched

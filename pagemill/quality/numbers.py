@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # full-width forms, as East Asian text has them
+
 _SPACES = " \u00a0\u202f\u2009"
 _MINUS = "-−–"
 _GROUP_MARKS = re.compile(f"[{_SPACES}'’]")
@@ -44,7 +46,7 @@ def _is_currency(text: str) -> bool:
 
 def number_readings(cell: str) -> dict[str, Decimal]:
     """What a text that is one number can mean, by decimal mark. `1,234` has two readings and `abc` has none."""
-    cell = cell.strip()
+    cell = cell.translate(NARROW).strip()
     if _SCIENTIFIC.fullmatch(cell):
         return dict.fromkeys(".,", Decimal(cell.replace(",", ".")))
     if len(cell) > _LONGEST or not (match := _CELL.fullmatch(cell)):

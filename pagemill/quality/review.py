@@ -22,6 +22,7 @@ FLAGGED_PAGE = "flagged page"
 _MARGIN = 80
 _SEARCHED = 50_000  # characters of a page, and of a value below, so that a huge page stays quick
 _COMPARED = 64
+_SHORTEST = 5  # A shorter value is similar to something on any page.
 _NEAR_ENOUGH = 70
 
 
@@ -99,7 +100,8 @@ def _nearest_text(field: str, value: str, text: str) -> str:
     """Around the most similar text; failing that, where the page names the field; failing that, its start."""
     text = text[:_SEARCHED]
     lowered = text.lower()
-    near = fuzz.partial_ratio_alignment(value[:_COMPARED].lower(), lowered, score_cutoff=_NEAR_ENOUGH)
+    wanted = value[:_COMPARED].lower()
+    near = len(wanted) >= _SHORTEST and fuzz.partial_ratio_alignment(wanted, lowered, score_cutoff=_NEAR_ENOUGH)
     name = without_indexes(field).rpartition(".")[2].replace("_", " ").lower()
     if near:
         start, end = near.dest_start, near.dest_end

@@ -58,6 +58,7 @@ def build_report(project: Project, name: str) -> Report:
         report["review"]["examples"] = scan.doubts()
         _add_quality(report, project, totals, scan)
     report["cost"] = _cost(project, report)
+    report["min_valid_share"] = totals.dataset.min_valid_share
     report["checks"] = [vars(verdict) for verdict in judge(totals.dataset, report)]
     files, folder = totals.store.files, totals.store.place("report")
     files.write(f"{folder}/report.json", json.dumps(report, indent=2, allow_nan=False).encode())

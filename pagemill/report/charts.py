@@ -21,6 +21,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A field may be named $price$.
     "text.usetex": False,
     "font.size": 12,
+    **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 7),
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -42,7 +43,7 @@ def draw_charts(report: Report) -> dict[str, str]:
         return {name: _svg(axes, name) for name, axes in drawn.items() if axes}
 
 
-def _axes(height: float, left: float = 0.8, top: float = 0.4, bottom: float = 0.6) -> Axes:
+def _axes(height: float, left: float = 0.8, top: float = 0.4, bottom: float = 0.65) -> Axes:
     box = (left / _WIDTH, bottom / height, 1 - (left + 0.3) / _WIDTH, 1 - (top + bottom) / height)
     axes = Figure(figsize=(_WIDTH, height)).add_axes(box)
     axes.locator_params(nbins=5)

@@ -50,8 +50,6 @@ def render(report: dict[str, Any]) -> str:
         loader=PackageLoader("pagemill.report", "."),
         autoescape=True,
         undefined=ChainableUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"share": _share, "number": _number, "plain": _plain}
     template = environment.get_template("report.html.j2")

@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from pagemill import __version__
 from pagemill.digest import digest
 from pagemill.report.totals import Totals
 
@@ -13,10 +12,11 @@ _ALWAYS = ("prompt_digest", "schema_digest", "request_mode", "server")
 def provenance_of(totals: Totals) -> dict[str, Any]:
     """The newest partition's provenance, and in `earlier` whatever other partitions had in its place."""
     footers = sorted(totals.footers[totals.dataset.status_table], key=lambda one: one.timing.get("ended_at", 0))
-    stated = [{key: value for key, value in one.provenance.items() if key != "metrics"} for one in footers]
+    stated = [{key: value for key, value in one.provenance.items() if key != "server_metrics"} for one in footers]
     newest = {key: value for one in stated for key, value in one.items() if value is not None}
     captures = totals.summaries["captures"]
     converters = Counter(totals.summaries.get("markdown", {}).get("converters", {}))
+    scanned = reversed(totals.footers["markdown"] if totals.dataset.task == "extract" else [])
     return {
         **dict.fromkeys(_ALWAYS),
         **newest,
@@ -26,7 +26,7 @@ def provenance_of(totals: Totals) -> dict[str, Any]:
         "warm_up": "none: every request is counted",
         "converter": ", ".join(name for name, _ in converters.most_common()) or None,
         "models": totals.outcome.get("models", {}),
-        "pagemill_version": __version__,
+        "ocr_server": next((one.provenance["server"] for one in scanned if "server" in one.provenance), None),
         "earlier": _differences(stated, newest),
     }
 

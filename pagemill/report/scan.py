@@ -1,5 +1,6 @@
 """The figures that footers cannot hold, from a scan of a few narrow columns."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from pagemill.errors import PagemillError
 from pagemill.project.model import Project
 from pagemill.quality.gold import Label
 from pagemill.quality.matching import Item, url_key
+from pagemill.schema.text import storable
 from pagemill.status import Status, valid_share
 from pagemill.tables.sql import connect, identifier, literal
 
@@ -28,6 +29,11 @@ def _groups(url: str = "url", fetched_at: str = "fetched_at") -> str:
     host = rf"regexp_extract({url}, '^\w+://(?:[^/@]*@)?(?:www\.)?([^/:?#]+)', 1)"
     site = f"coalesce(nullif(lower({host}), ''), '(no address)')"
     return f"{site} AS site, coalesce({fetched_at}::DATE::VARCHAR, '(no date)') AS day"
+
+
+def _column(values: list[Any], kind: str) -> str:
+    """Values as SQL. Handing them over through Arrow would import pandas where it is installed, which takes 1 s."""
+    return f"""unnest(from_json({literal(json.dumps(values))}, '["{kind}"]'))"""
 
 
 @contextmanager
@@ -71,15 +77,15 @@ class Scan:
                    count(*) AS items
             FROM items WHERE latency_s IS NOT NULL GROUP BY ALL ORDER BY from_s""")
 
-    def pages_asked(self) -> int:
-        return self._rows("SELECT count(DISTINCT page_hash) AS pages FROM items WHERE latency_s IS NOT NULL")[0][
-            "pages"
-        ]
+    def pages_per_question(self) -> float | None:
+        return self._rows(f"""
+            SELECT count(DISTINCT hash(sha256, page)) / nullif(count(*), 0) AS pages
+            FROM {self._schema}.captures WHERE status = '{Status.OK}'""")[0]["pages"]
 
     def replies_by_step(self, starts: list[int], elapsed: list[int], step_us: float, steps: int) -> list[Row]:
         """The replies in each step of a clock that runs only from each start on, and reads `elapsed` there."""
-        self._connection.register("spells", pa.table({"start_us": starts, "elapsed_us": elapsed}))
         return self._rows(f"""
+            WITH spells AS (SELECT {_column(starts, "BIGINT")} AS start_us, {_column(elapsed, "BIGINT")} AS elapsed_us)
             SELECT least(floor((ended_us - start_us + elapsed_us) / {step_us:e}), {steps - 1})::INT AS step,
                    count(*) AS items, count_if(status IN ('valid', 'no_record')) AS valid, avg(latency_s) AS latency_s
             FROM items ASOF JOIN spells ON ended_us >= start_us WHERE latency_s IS NOT NULL GROUP BY ALL""")
@@ -164,7 +170,8 @@ class Scan:
         if labels is not None:
             names = {name for label in labels for name in (*label.paths, *label.names.values())}
             names |= {url_key(label.names["url"]) for label in labels if "url" in label.names}
-            self._connection.register("named", pa.table({"name": pa.array(list(names), pa.string())}))
+            listed = _column([*map(storable, names)], "VARCHAR")
+            self._connection.execute(f"CREATE OR REPLACE TEMP TABLE named AS SELECT {listed}")
             keys = ["source", "rtrim(split_part(url, '#', 1), '/')", *["question_id", "question"] * (task == "answer")]
             wanted = " OR ".join(f"{key} IN (FROM named)" for key in keys)
         return self._rows(f"""

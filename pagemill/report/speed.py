@@ -13,7 +13,7 @@ _STEPS = 60
 def speed_of(totals: Totals, scan: Scan, manifest: dict[str, Any]) -> dict[str, Any]:
     """The report's keys on rates, latency, tokens and replicas. Replayed replies are in none of them."""
     intervals = totals.intervals(totals.dataset.status_table)
-    times = {
+    times: dict[str, Any] = {
         "active_s": totals.active_s,
         "elapsed_s": (intervals[-1][1] - intervals[0][0]) / MICROSECONDS if intervals else 0.0,
     }
@@ -24,8 +24,11 @@ def speed_of(totals: Totals, scan: Scan, manifest: dict[str, Any]) -> dict[str, 
     items = sum(asked.get("statuses", {}).values())
     slots = manifest.get("max_in_flight", 0) * manifest.get("replicas", 1) or None
     if totals.dataset.task == "answer":
+        times["pages_per_item"] = scan.pages_per_question()
         times["questions_per_hour"] = totals.per_s(3600 * items)
-        times["pages_per_hour"] = totals.per_s(3600 * scan.pages_asked())
+        times["pages_per_hour"] = totals.per_s(3600 * items * (times["pages_per_item"] or 0))
+    elif extractions := totals.outcome.get("rows"):
+        times["pages_per_item"] = max(totals.summaries["markdown"].get("rows", 0) / extractions, 1)
     return times | {
         "items_asked": items,
         "items_per_hour": totals.per_s(3600 * items),
@@ -38,7 +41,7 @@ def speed_of(totals: Totals, scan: Scan, manifest: dict[str, Any]) -> dict[str, 
         "slots": slots,
         "slots_busy": slots and totals.per_s(asked.get("slot_us", 0) / MICROSECONDS / slots),
         "capacity_per_s": _capacity(slots, latency["mean"]),
-        "timeline": _timeline_of_replies(totals, scan, slots, latency["mean"]) if totals.active_s else [],
+        "timeline": _timeline_of_replies(totals, scan, slots, latency["mean"]) if latency["mean"] else [],
         **_replicas(asked.get("replicas", {}), manifest.get("replicas", 1)),
         "mm_cache_hit_rate": _cache_hit_rate(totals),
     }
@@ -51,7 +54,8 @@ def _capacity(slots: int | None, latency_s: float | None) -> float | None:
 
 def _timeline_of_replies(totals: Totals, scan: Scan, slots: int | None, latency_s: float) -> list[dict[str, Any]]:
     """Pauses between runs are cut out. A step spans several latencies, since replies come in waves."""
-    intervals = totals.intervals("extractions")
+    if not (intervals := totals.intervals("extractions")):
+        return []
     steps = max(1, min(_STEPS, int(totals.active_s / (4 * latency_s))))
     step_s = totals.active_s / steps
     elapsed = [0, *accumulate(end - start for start, end in intervals[:-1])]
@@ -96,7 +100,7 @@ def _replicas(seen: dict[str, dict[str, int]], count: int) -> dict[str, Any]:
 
 def _cache_hit_rate(totals: Totals) -> float | None:
     """Runs that overlap each see the other's counts, which leaves the ratio nearly as it is."""
-    deltas = [footer.provenance.get("metrics") or {} for footer in totals.footers["extractions"]]
+    deltas = [footer.provenance.get("server_metrics") or {} for footer in totals.footers["extractions"]]
     hits, queries = (
         sum(count for delta in deltas for name, count in delta.items() if f"mm_cache_{kind}" in name)
         for kind in ("hits", "queries")

@@ -109,7 +109,7 @@ def test_an_address_means_its_newest_page_and_an_archive_needs_one(tmp_path):
     ]
     report = report_of(project, items)
     assert report["quality"]["counts"] == {"name": {"right": 2, "labels": 2}}
-    assert report["gold"]["unmatched_rows"] == ["line 3 (pages/w) (it fits 2 different items)"]
+    assert report["gold"]["unmatched_rows"] == ["line 3 (pages/w), which fits 2 different items"]
 
 
 def test_each_row_of_a_listing_takes_its_own_element(tmp_path):

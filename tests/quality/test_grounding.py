@@ -32,6 +32,7 @@ def found(value, text):
         (0.2, "20% off", "20%"),
         (3, "Three bedrooms", "Three"),
         (125, "السعر ١٢٥", "١٢٥"),
+        (1980, "価格１，９８０円", "１，９８０"),
         ("EUR", "7,50 €", "€"),
         ("$", "US$5", "$"),
         ("Karcher K3", "ß **KÄRCHER** K\\-3 washer", "KÄRCHER** K\\-3"),

@@ -111,15 +111,15 @@ def test_a_second_schema_reports_on_its_own_replies(tmp_path):
 
 def test_questions_by_type_and_by_replica(tmp_path):
     project = project_of(tmp_path, task="answer", min_anls=0.4, min_exact_match=0.4)
-    asked = {"answers": ["abcd"], "question": "Which?", "input_digest": "one page", "replica": 0}
+    asked = {"answers": ["abcd"], "question": "Which?", "sha256": "one page", "replica": 0}
     items = [
         item(project, "a", "ABCD", **asked, question_types=["form", "table"], confidence=0.9),
         item(project, "b", "abxy", **asked, question_types=["form"], confidence=0.2),
         item(project, "c", "abcd", **asked, status="cut_off"),
         item(project, "d", "unlabelled", **asked | {"answers": [], "replica": 1}),
     ]
-    metrics = {"vllm:mm_cache_hits_total": 3, "vllm:mm_cache_queries_total": 4}
-    write_partition(project, items, server=SERVER | {"replicas": 2}, metrics=metrics)
+    metrics = {"mm_cache_hits_total": 3, "mm_cache_queries_total": 4}
+    write_partition(project, items, server=SERVER | {"replicas": 2}, server_metrics=metrics)
     report = build_report(project, "shop")
     quality = report["quality"]
     assert (quality["anls"], quality["exact_match"]) == pytest.approx((0.5, 1 / 3))

@@ -1,0 +1,91 @@
+"""Field accuracy of a real model on labelled shop pages, with our converter and with trafilatura.
+
+    python -m benchmarks.accuracy PRODUCTS_DIR [--pages 20] [--model NAME] [--keep DIR]
+
+PRODUCTS_DIR holds gold.jsonl (file, price, sku, brand) and its pages. The first pages that have a price are used. It
+runs `pagemill run` on the embedded engine, so it needs that extra.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+_CONVERTERS = ("pagemill", "trafilatura")
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "price": {"type": "number"},
+        "sku": {"type": "string", "maxLength": 40},
+        "brand": {"type": "string", "maxLength": 40},
+    },
+    "required": ["price", "sku", "brand"],
+    "additionalProperties": False,
+}
+
+
+def _write_project(folder: Path, products: Path, pages: int, model: str) -> None:
+    rows = map(json.loads, (products / "gold.jsonl").read_text().splitlines())
+    gold = [
+        {"file": str(products / row["file"])} | {field: row[field] for field in _SCHEMA["properties"]}
+        for row in rows
+        if row["price"]
+    ][:pages]
+    dataset = {
+        "source": [row["file"] for row in gold],
+        "schema": _SCHEMA,
+        "instruction": "Extract the product that this page sells.",
+        "max_input_tokens": 1500,
+        "max_output_tokens": 96,
+        "min_valid_share": 0,
+        "gold": "gold.jsonl",
+    }
+    project = {
+        "servers": {"main": {"model": model, "engine": "embedded", "max_in_flight": 2}},
+        "datasets": {converter: dataset | {"converter": converter} for converter in _CONVERTERS},
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "gold.jsonl").write_text("\n".join(map(json.dumps, gold)))
+    (folder / "pagemill.yaml").write_text(json.dumps(project))
+
+
+def _pagemill(folder: Path, *arguments: str) -> None:
+    command = [sys.executable, "-m", "pagemill.pipelines.cli.main", *arguments]
+    subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+
+
+def _figures(report: dict[str, Any]) -> dict[str, Any]:
+    quality = report["quality"]
+    review = quality["review"] or {}
+    return {
+        "converter": report["dataset"],
+        "valid_share": report["valid_share"],
+        "accuracy": round(quality["accuracy"], 3),
+        **{field: f"{count['right']} of {count['labels']}" for field, count in quality["counts"].items()},
+        **{key: round(review[key], 3) for key in ("errors", "caught", "caught_share", "reviewed_share") if review},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("products", type=Path)
+    parser.add_argument("--pages", type=int, default=20)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--keep", type=Path, help="keep the project here; a second run then resumes")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.keep or Path(scratch)
+        _write_project(folder, arguments.products.resolve(), arguments.pages, arguments.model)
+        try:
+            _pagemill(folder, "run")
+        finally:
+            _pagemill(folder, "server", "stop")
+        for converter in _CONVERTERS:
+            print(json.dumps(_figures(json.loads((folder / "store" / converter / "report/report.json").read_text()))))
+
+
+if __name__ == "__main__":
+    main()
