@@ -54,7 +54,7 @@ class GatewayClient:
             error = wire.loads(data)["error"]
             kind, message = error["type"], error["message"]
         except (ValueError, LookupError, TypeError):
-            raise ServerError(f"{self._root} answered HTTP {status}, as no gateway does; correct `gateway`.") from None
+            raise ServerError(f"The gateway at {self._root} gave an unexpected HTTP {status}; see its log.") from None
         if kind in (wire.UNAVAILABLE, wire.QUEUE_FULL):
             raise (QueueFullError if kind == wire.QUEUE_FULL else ServerError)(message)
         return error

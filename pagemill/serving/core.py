@@ -22,11 +22,14 @@ from pagemill.serving.types import Server
 if TYPE_CHECKING:
     from pagemill.engines.launch import Launch
 
+SETTLED = ("ready", "failed", "stopping")
+
 _log = logging.getLogger("pagemill")
 _FIRST_LEASE_S = 30  # Its starter's lease is on its way.
 _IDLE_HOLDER_S = 0.5
 # A holder that is leased and unused gives way too, or a process with a lease on both servers would wait for ever.
-_UNUSED_HOLDER_S = 10
+_UNUSED_HOLDER_S = 30
+_RELOAD_AFTER_S = 30  # of a failed load, for a lease that is still held
 _RECENT_S = 30
 
 
@@ -37,7 +40,7 @@ class Gateway:
         self.fleet = Fleet(server, launch, self.folder, record.owner)
         self.slots = self.fleet.slots
         self.reuse = Reuse(self.folder.replies)
-        self.limits = Limits(server.name, settings, self.reuse.spent_usd())
+        self.limits = Limits(server.name, settings, self.reuse.spend())
         self.dispatcher = Dispatcher(server, self.fleet, self.limits, self.reuse.save_spend)
         names = list(dict.fromkeys([self.fleet.model, settings.model, server.name]))
         identity = resolved_identity(server, self.fleet.manifest)
@@ -46,12 +49,12 @@ class Gateway:
         self._turn = GpuTurn(server.state_dir, self.folder, gpus)
 
         self.by_hand = record.by_hand
-        self.leases = self.arriving = self.requests = 0  # `arriving` are the leases that wait for the model
+        self.leases = self.arriving = self.requests = 0  # Those `arriving` wait for the model.
         self.results: Counter[str] = Counter()
         self.stopping = asyncio.Event()
         self._phase = "waiting"  # or running, standby, failed
         self._leased_at: float | None = None
-        self._started_at = self._used_at = time.monotonic()
+        self._started_at = self._used_at = self._put_down_at = time.monotonic()
         self._history: deque[tuple[float, int, float]] = deque([(self._used_at, 0, 0.0)], _RECENT_S)
 
     @property
@@ -71,6 +74,15 @@ class Gateway:
     def note_request(self, step: int) -> None:
         self.requests += step
         self._used_at = time.monotonic()
+
+    async def settled(self) -> None:
+        """Wakes the model if it has given way, and returns once it answers or cannot."""
+        self.arriving += 1
+        try:
+            while self.state not in SETTLED:
+                await asyncio.sleep(0.02)
+        finally:
+            self.arriving -= 1
 
     def news(self) -> dict[str, Any]:
         """What a lease is told while it waits."""
@@ -104,7 +116,7 @@ class Gateway:
             "queued": self.slots.queued,
             "answers_per_s": round((self.fleet.answered - answered) / window_s, 2),
             "busy_share": round((self.slots.busy_seconds() - busy_s) / window_s / self.slots.total, 4),
-            "spent_usd": self.limits.spent_usd,
+            "spent_usd": self.limits.spend.usd,
             "gpu_waiting_for": self._turn.holders(),
             "gpu_waiters": self._turn.waiters(),
         }
@@ -146,21 +158,26 @@ class Gateway:
     async def _step(self) -> None:
         if self._phase == "standby" and (self.arriving or self.slots.queued):
             self._phase = "waiting"
+        if self._phase == "failed" and time.monotonic() - self._put_down_at > _RELOAD_AFTER_S:
+            self._phase = "waiting"
         if self._phase == "waiting" and self._turn.try_take():
             await asyncio.to_thread(sweep_orphans, self.server.state_dir)  # The last holder may have been killed.
             self._phase = "running"
             self.fleet.start()
         if self._phase == "running":
             self.fleet.update()
-            if self.state != "ready":
-                self._used_at = time.monotonic() if self.leases else self._used_at
+            if self.leases and self.state != "ready":
+                self._used_at = time.monotonic()
             if self.slots.outage and not self.fleet.ready:
                 await self._put_down("failed")
             elif self._should_give_way():
                 _log.info("Giving way on the GPU to %s.", ", ".join(self._turn.waiters()))
                 await self._put_down("standby")
-        idle_s = self._idle_s()
-        if not self.folder.is_alive():
+        self._stop_if_due()
+
+    def _stop_if_due(self) -> None:
+        idle_s, record = self._idle_s(), self.folder.record()
+        if not record or record.owner != self.record.owner:
             self._stop("its folder was deleted")
         elif idle_s and self._phase == "failed":
             self._stop("the model did not load")
@@ -168,11 +185,12 @@ class Gateway:
             self._stop("it has no lease")
 
     def _should_give_way(self) -> bool:
-        unused_s = time.monotonic() - max(self._used_at, self._leased_at or 0)
-        unused = not (self.requests or self.arriving) and unused_s > _UNUSED_HOLDER_S
-        return (unused or self._idle_s() > _IDLE_HOLDER_S) and bool(self._turn.waiters())
+        unused_s = time.monotonic() - max(self._used_at, self._leased_at or 0) if self.leases else self._idle_s()
+        patience_s = min(_UNUSED_HOLDER_S, self.server.settings.idle_stop_s) if self.leases else 0
+        due = not (self.requests or self.arriving) and unused_s > max(patience_s, _IDLE_HOLDER_S)
+        return due and bool(self._turn.waiters())
 
     async def _put_down(self, phase: str) -> None:
-        self._phase = phase
+        self._phase, self._put_down_at = phase, time.monotonic()
         await self.fleet.stop()
         self._turn.give_up()

@@ -11,6 +11,7 @@ from pagemill.errors import ServerError
 from pagemill.serving.fleet import Fleet
 from pagemill.serving.limits import Limits
 from pagemill.serving.replica import Attempt, probe_payload
+from pagemill.serving.replies import Spend
 from pagemill.serving.request import ChatRequest
 from pagemill.serving.slots import Ticket
 from pagemill.serving.types import Server
@@ -51,8 +52,12 @@ class _Tally:
     throttled_since: float = 0.0
 
 
+def _status_of(outcome: Outcome) -> Status:
+    return Status.TIMEOUT if outcome.kind is Kind.TIMED_OUT else Status.SERVER_ERROR
+
+
 class Dispatcher:
-    def __init__(self, server: Server, fleet: Fleet, limits: Limits, on_spend: Callable[[float], None]) -> None:
+    def __init__(self, server: Server, fleet: Fleet, limits: Limits, on_spend: Callable[[Spend], None]) -> None:
         self._name, self._settings = server.name, server.settings
         self._fleet, self._limits, self._on_spend = fleet, limits, on_spend
         self.retries = 0
@@ -70,10 +75,10 @@ class Dispatcher:
                     self._failures = self._crashers = 0
                     tally.attempts += 1
                     break
-                if failure := await self._judge(attempt, ticket, tally):
+                if sink and sink.begun:  # What has been streamed cannot be taken back.
+                    failure = _status_of(attempt.outcome)
                     break
-                if sink and getattr(sink, "begun", False):  # What has been streamed cannot be taken back.
-                    failure = Status.SERVER_ERROR
+                if failure := await self._judge(attempt, ticket, tally):
                     break
                 self.retries += 1
         except ServerError as error:
@@ -86,7 +91,7 @@ class Dispatcher:
         slots, limits = self._fleet.slots, self._limits
         index = await slots.acquire(ticket)
         try:
-            await limits.admit(sum(request.token_guess))
+            await limits.admit(sum(request.token_guess), online=ticket.partition is None)
         except BaseException:
             slots.release(ticket, index)
             raise
@@ -96,7 +101,7 @@ class Dispatcher:
             return attempt
         finally:
             if limits.settle(request.token_guess, attempt and attempt.outcome):
-                self._on_spend(limits.spent_usd)
+                self._on_spend(limits.spend)
 
     async def _judge(self, attempt: Attempt, ticket: Ticket, tally: _Tally) -> Status | None:
         """The request's last status, or None once it is time to try again."""
@@ -119,6 +124,8 @@ class Dispatcher:
         await attempt.replica.examine(attempt)
         if attempt.lost:
             return await self._after_loss(attempt, ticket, tally)
+        if ticket.alone:  # It has failed with no harm to the replica, which clears it.
+            ticket.alone, tally.losses = False, 0
         return await self._after_failure(outcome, tally)
 
     def _after_throttle(self, outcome: Outcome, tally: _Tally) -> Status | None:
@@ -163,7 +170,7 @@ class Dispatcher:
                     "mend it, then run the command again to resume."
                 )
             self._failures = 0
-        return Status.TIMEOUT if outcome.kind is Kind.TIMED_OUT else Status.SERVER_ERROR
+        return _status_of(outcome)
 
     async def _server_works(self) -> bool:
         return (await self._ask_probe()).kind in (Kind.ANSWERED, Kind.REJECTED, Kind.THROTTLED)

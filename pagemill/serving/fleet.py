@@ -25,19 +25,24 @@ _STRAGGLER_S = 2
 _FAILED_LOADS = 3
 _HEALTH_EVERY_S = 2
 _SILENT_CHECKS = 3
+_FREEING_S = 5  # The driver frees a dead process's memory a little later.
 _DYING_S = 1  # A server whose engine has died still listens for a moment.
+
+
+async def _wait_for_gpu_memory(launch: "Launch", replica: int) -> None:
+    from pagemill.engines.launch import check_gpu_memory
+
+    for _ in range(_FREEING_S):
+        with suppress(ServerError):
+            return await asyncio.to_thread(check_gpu_memory, launch, replica)
+        await asyncio.sleep(1)
+    await asyncio.to_thread(check_gpu_memory, launch, replica)
 
 
 class Fleet:
     def __init__(self, server: Server, launch: "Launch | None", folder: GatewayFolder, owner: str) -> None:
-        self._name, self._settings, self._launch, self._folder, self._owner = (
-            server.name,
-            server.settings,
-            launch,
-            folder,
-            owner,
-        )
-        settings = server.settings
+        self._name, self._launch, self._folder, self._owner = server.name, launch, folder, owner
+        settings = self._settings = server.settings
         self.model = launch.model_name if launch else settings.served_name or settings.model
         count = launch.replicas if launch else len(settings.url or [])
         self.slots = Slots(count, launch.max_in_flight if launch else settings.max_in_flight)
@@ -84,7 +89,7 @@ class Fleet:
             if keeper.done():
                 keeper.result()
         up = sum(replica.state == "up" for replica in self.replicas)
-        if up and not self.ready:
+        if up and not (self.ready or self.slots.outage):
             self._first_up_at = self._first_up_at or time.monotonic()
             waited = time.monotonic() - self._first_up_at
             self.ready = up == len(self.replicas) or (not self._launch and waited > _STRAGGLER_S)
@@ -115,6 +120,8 @@ class Fleet:
 
     def _admit(self, replica: Replica) -> None:
         self._given_up.pop(replica.index, None)
+        if self.ready:
+            self.slots.outage = None
         replica.mark_up()
 
     def _note_children(self) -> None:
@@ -143,11 +150,9 @@ class Fleet:
             replica.restarts += 1
 
     async def _load(self, replica: Replica) -> Child:
-        from pagemill.engines.launch import check_gpu_memory
-
         launch, settings = self._launch, self._settings
         assert launch
-        await asyncio.to_thread(check_gpu_memory, launch, replica.index)
+        await _wait_for_gpu_memory(launch, replica.index)
         log = self._folder.path / f"replica-{replica.index}.log"
         try:
             child = self._children[replica.index] = Child(launch, replica.index, self._owner, settings.key, log)
@@ -195,6 +200,8 @@ class Fleet:
             problem = await self._greet(replica)
         except ServerError as error:
             self._given_up[replica.index] = str(error)
+            if not self.ready:  # A wrong key or name is a mistake in the project file, even on one URL of several.
+                self.fail(str(error))
             return str(error)
         if not problem and replica.wedged and (await replica.probe()).kind is Kind.TIMED_OUT:
             return replica.cause

@@ -5,7 +5,6 @@ from typing import Any
 
 from pagemill.digest import digest
 from pagemill.engines.flags import parse_flags
-from pagemill.engines.resolve import find_model, locate
 from pagemill.serving.settings import IDENTITY_KEYS
 from pagemill.serving.types import Server
 
@@ -50,7 +49,9 @@ def declared_identity(server: Server) -> dict[str, Any]:
     identity = {key: getattr(settings, key) for key in IDENTITY_KEYS} | {"args": _telling_flags(settings.args)}
     if not (settings.url or settings.gateway):
         for key in ("model", "tokenizer"):
-            if (name := identity[key]) and os.path.exists(locate(name, server.root)):
+            if (name := getattr(settings, key)) and os.path.exists(server.root / os.path.expanduser(name)):
+                from pagemill.engines.resolve import find_model  # slow to import
+
                 identity[f"{key}_files"] = find_model(name, None, server.root).revision
     return {key: value for key, value in identity.items() if value}
 

@@ -103,7 +103,7 @@ def _is_sound(record: Record) -> bool:
         status = _ask(record.url, record.token, "GET", "status")
     except _LOST:
         return False
-    return status["state"] not in ("failed", "stopping") or status["leases"] > 0
+    return status["state"] != "stopping" and (status["state"] != "failed" or status["leases"] > 0)
 
 
 def _ensure(server: Server, items: int | None, fresh: bool, wanted: Placement | None = None) -> Record:
@@ -141,7 +141,7 @@ def _attach(
             return _hold(server, record.url, record.token)[0], record
         if folder.read("stopped") == record.owner:
             raise ServerError(f"The server `{server.name}` was stopped before it was ready; run the command again.")
-    last_words = (folder.log.read_text(errors="replace").strip().splitlines() or ["it left no message"])[-1]
+    last_words = (folder.log_since(0)[0].strip().splitlines() or ["it left no message"])[-1]
     raise ServerError(f"The gateway of `{server.name}` ended as it started ({last_words}); see {folder.log}.")
 
 

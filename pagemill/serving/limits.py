@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from pagemill.errors import ServerError
+from pagemill.serving.replies import Spend
 from pagemill.serving.settings import ServerSettings
 from pagemill.serving.upstream import Kind, Outcome
 
@@ -14,15 +15,14 @@ _RESTART_GAP_S = 0.02  # After a pause, requests trickle out, so that the next 4
 
 
 class Limits:
-    def __init__(self, name: str, settings: ServerSettings, spent_usd: float) -> None:
+    def __init__(self, name: str, settings: ServerSettings, spend: Spend) -> None:
         self._name, self._settings = name, settings
-        self.spent_usd = spent_usd
+        self.spend = spend
         self.throttled = 0
         self._in_flight = 0
-        self._dearest_usd: float | None = None
         self._request_at = self._tokens_at = self._paused_until = 0.0
         self._pauses, self._paused_since = 0, 0.0  # since the last answer
-        self._turn = asyncio.Lock()
+        self._lines = {True: asyncio.Lock(), False: asyncio.Lock()}  # Online requests pass a waiting backfill.
         self._steady = bool(settings.requests_per_minute or settings.tokens_per_minute or settings.max_usd)
 
     def _price(self, prompt_tokens: int, completion_tokens: int) -> float:
@@ -38,20 +38,20 @@ class Limits:
         budget = self._settings.max_usd
         if not budget:
             return True
-        expected = self.spent_usd + (self._in_flight + 1) * (self._dearest_usd or 0)
+        expected = self.spend.usd + (self._in_flight + 1) * (self.spend.dearest_usd or 0)
         if self._in_flight:
-            return self._dearest_usd is not None and expected <= budget
-        if expected > budget * (1 + 1e-9) or self.spent_usd >= budget:
+            return self.spend.dearest_usd is not None and expected <= budget
+        if expected > budget * (1 + 1e-9) or self.spend.usd >= budget:
             raise ServerError(
-                f"The server `{self._name}` has spent ${self.spent_usd:.4g} of its `max_usd` of ${budget:g}; "
+                f"The server `{self._name}` has spent ${self.spend.usd:.4g} of its `max_usd` of ${budget:g}; "
                 "raise `max_usd`, then run the command again to resume."
             )
         return True
 
-    async def admit(self, tokens: int) -> None:
+    async def admit(self, tokens: int, online: bool) -> None:
         """Waits until a request of about this size may go. `settle` must follow."""
         if self._steady or time.monotonic() < self._paused_until + 1:
-            async with self._turn:
+            async with self._lines[online]:
                 while True:  # Short sleeps, as a reply can move these times.
                     wait_s = max(self._request_at, self._tokens_at, self._paused_until) - time.monotonic()
                     if self._affordable() and wait_s <= 0:
@@ -73,9 +73,9 @@ class Limits:
         used = (done.prompt_tokens, done.completion_tokens) if done and done.prompt_tokens else guess
         self._tokens_at += self._token_time_s(sum(used) - sum(guess))
         price = self._price(*used)
-        self.spent_usd += price
+        self.spend.usd += price
         if outcome and outcome.kind is Kind.ANSWERED:
-            self._pauses, self._dearest_usd = 0, max(price, self._dearest_usd or 0)
+            self._pauses, self.spend.dearest_usd = 0, max(price, self.spend.dearest_usd or 0)
         return price
 
     def pause(self, outcome: Outcome) -> None:

@@ -46,7 +46,7 @@ class Metrics(Collector):
         yield CounterMetricFamily(f"{_PREFIX}busy_slot_seconds", "Slot time used.", slots.busy_seconds())
         yield CounterMetricFamily(f"{_PREFIX}retries", "Requests sent again.", gateway.dispatcher.retries)
         yield CounterMetricFamily(f"{_PREFIX}throttled", "429s from the server.", gateway.limits.throttled)
-        yield CounterMetricFamily(f"{_PREFIX}spent_usd", "Spent at the given prices.", gateway.limits.spent_usd)
+        yield CounterMetricFamily(f"{_PREFIX}spent_usd", "Spent at the given prices.", gateway.limits.spend.usd)
         requests = CounterMetricFamily(f"{_PREFIX}requests", "Finished requests.", labels=["result"])
         for result, count in ({"answered": 0} | gateway.results).items():
             requests.add_metric([result], count)

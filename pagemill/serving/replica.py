@@ -86,8 +86,6 @@ class Replica:
             else:  # It went down between the grant and now.
                 outcome = Outcome(Kind.UNREACHED, message=self.cause)
             hung_up = False
-            if self.life == life:
-                self._note(outcome)
         except TimeoutError:
             outcome = Outcome(Kind.TIMED_OUT, 504, f"no reply within {timeout_s:g} s (request_timeout_s)")
         finally:
@@ -98,13 +96,9 @@ class Replica:
                 self._slots.release(ticket, self.index)
         if outcome.kind is Kind.ANSWERED:
             self._count(outcome)
+        elif outcome.kind in (Kind.LOST, Kind.UNREACHED) and self.life == life:
+            self.mark_down("its engine died" if outcome.kind is Kind.LOST else outcome.message)
         return Attempt(outcome, self, life, started_at, time.monotonic() - began)
-
-    def _note(self, outcome: Outcome) -> None:
-        if outcome.kind is Kind.LOST:
-            self.mark_down("its engine died")
-        elif outcome.kind is Kind.UNREACHED:
-            self.mark_down(outcome.message)
 
     def _count(self, outcome: Outcome) -> None:
         self.answered += 1
@@ -140,7 +134,7 @@ class Replica:
         await asyncio.shield(self._examinations[name])
 
     async def _check_for_death(self, life: int) -> None:
-        for _ in range(4):  # A dying server passes its health check for a moment longer.
+        for _ in range(4 if self.has_health else 1):  # A dying server passes its health check for a moment longer.
             if self.life == life:
                 await self.check_health()
                 await asyncio.sleep(0.1)

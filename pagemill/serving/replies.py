@@ -4,6 +4,7 @@ import sqlite3
 import time
 import zlib
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from pagemill.serving import wire
@@ -19,8 +20,14 @@ PRAGMA synchronous = NORMAL;
 PRAGMA wal_autocheckpoint = 4000;
 PRAGMA journal_size_limit = 20000000;
 CREATE TABLE IF NOT EXISTS replies (key BLOB, cut_at INTEGER, used_at REAL, reply BLOB, UNIQUE (key, cut_at));
-CREATE TABLE IF NOT EXISTS spend (id INTEGER PRIMARY KEY, usd REAL);
+CREATE TABLE IF NOT EXISTS spending (id INTEGER PRIMARY KEY, usd REAL, dearest_usd REAL);
 """
+
+
+@dataclass(slots=True)
+class Spend:
+    usd: float
+    dearest_usd: float | None  # of one request
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -72,11 +79,11 @@ class ReplyStore:
     def drop_finished(self, key: bytes) -> None:
         self._db.execute("DELETE FROM replies WHERE key = ? AND cut_at = ?", (key, _FINISHED))
 
-    def spent_usd(self) -> float:
-        return self._db.execute("SELECT total(usd) FROM spend").fetchone()[0]
+    def spend(self) -> Spend:
+        return Spend(*self._db.execute("SELECT total(usd), max(dearest_usd) FROM spending").fetchone())
 
-    def save_spend(self, usd: float) -> None:
-        self._db.execute("REPLACE INTO spend VALUES (0, ?)", (usd,))
+    def save_spend(self, spend: Spend) -> None:
+        self._db.execute("REPLACE INTO spending VALUES (0, ?, ?)", (spend.usd, spend.dearest_usd))
 
     def commit(self) -> None:
         self._db.commit()

@@ -10,8 +10,8 @@ from pagemill.serving import wire
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 # Other servers refuse these as unknown.
 _VLLM_ONLY = frozenset({"chat_template_kwargs", "structured_outputs", "priority", "cache_salt", "skip_special_tokens"})
-# These make vLLM open a file, reach another host or run the caller's code.
-_FORBIDDEN = ("chat_template", "kv_transfer_params", "logits_processors", "media_io_kwargs", "web_search_options")
+# These can make vLLM open a file, reach another host or run the caller's code.
+_FORBIDDEN = ("chat_template", "kv_transfer_params", "logits_processors", "media_io_kwargs", "guided_json")
 _PLAIN_PARTS = ("text", "refusal", "thinking")
 _MEDIA_PARTS = ("image_url", "audio_url", "video_url")
 _OUTSIDE_REF = re.compile(rb'"\$(?:dynamicRef|ref)":"(?!#)')
@@ -67,7 +67,10 @@ def check_body(body: dict[str, Any]) -> int:
     for field in _FORBIDDEN:
         if field in body or (isinstance(template, dict) and field in template):
             raise BadRequestError(f"The gateway does not pass on `{field}`; leave it out.")
-    if any(_OUTSIDE_REF.search(wire.dumps(body[field])) for field in _SCHEMA_FIELDS if field in body):
+    schemas = [body[field] for field in _SCHEMA_FIELDS if field in body]
+    if isinstance(outputs := body.get("structured_outputs"), dict) and isinstance(outputs.get("json"), str):
+        schemas.append(parse_body(outputs["json"].encode(errors="replace")))
+    if schemas and _OUTSIDE_REF.search(wire.dumps(schemas)):
         raise BadRequestError("A schema's $ref must point inside it, and so begin with #.")
     tokens = 0
     for message in messages:

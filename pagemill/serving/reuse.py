@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pagemill.serving.dispatch import Result
-from pagemill.serving.replies import ReplyStore
+from pagemill.serving.replies import ReplyStore, Spend
 from pagemill.serving.request import ChatRequest
 from pagemill.serving.upstream import Kind, Outcome
 
@@ -57,12 +57,12 @@ class Reuse:
         with self._tolerant():
             self._store.commit()
 
-    def spent_usd(self) -> float:
-        return self._store.spent_usd()
+    def spend(self) -> Spend:
+        return self._store.spend()
 
-    def save_spend(self, usd: float) -> None:
+    def save_spend(self, spend: Spend) -> None:
         with self._tolerant():
-            self._store.save_spend(usd)
+            self._store.save_spend(spend)
         self._commit_soon()
 
     def _stored(self, request: ChatRequest) -> Result | None:

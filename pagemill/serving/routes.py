@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -13,9 +12,9 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from pagemill.errors import ServerError
 from pagemill.serving import wire
-from pagemill.serving.core import Gateway
+from pagemill.serving.core import SETTLED, Gateway
 from pagemill.serving.metrics import Metrics, server_metrics
-from pagemill.serving.request import BadRequestError, check_body, parse_body
+from pagemill.serving.request import BadRequestError, ChatRequest, check_body, parse_body
 from pagemill.serving.responses import Relay, error_response, json_response, result_response
 from pagemill.serving.slots import Ticket
 from pagemill.serving.spawn import is_loopback
@@ -119,23 +118,28 @@ class Routes:
         self._online += online
         gateway.note_request(+1)
         try:
-            data = await self._read(request, online)
-            held_bytes = len(data) * online
+            store = request.headers.get(wire.STORE)
+            chat = gateway.dialect.prepare(
+                await self._read(request, online),
+                is_vllm=gateway.fleet.is_vllm,
+                from_pipeline=store is not None,
+                keyed=not online and store != "skip",
+            )
+            held_bytes = len(chat.payload) * online
             self._online_bytes += held_bytes
-            return await self._complete(request, data, partition and unquote(partition))
+            ticket = Ticket(partition and unquote(partition), request.headers.get(wire.AFFINITY))
+            return await self._complete(request, chat, ticket, fresh=store == "replace")
         finally:
             gateway.note_request(-1)
             self._online -= online
             self._online_bytes -= held_bytes
 
-    async def _complete(self, request: web.BaseRequest, data: bytes, partition: str | None) -> web.StreamResponse:
-        gateway, store = self._gateway, request.headers.get(wire.STORE)
-        keyed = partition is not None and store != "skip"
-        chat = gateway.dialect.prepare(data, is_vllm=gateway.fleet.is_vllm, from_pipeline=bool(store), keyed=keyed)
-        ticket = Ticket(partition, request.headers.get(wire.AFFINITY))
-        relay = Relay(request) if chat.stream else None
-        if keyed and not relay:
-            result = await gateway.reuse.answer(chat, store == "replace", lambda: gateway.dispatcher.run(chat, ticket))
+    async def _complete(
+        self, request: web.BaseRequest, chat: ChatRequest, ticket: Ticket, fresh: bool
+    ) -> web.StreamResponse:
+        gateway, relay = self._gateway, Relay(request) if chat.stream else None
+        if chat.key and not relay:
+            result = await gateway.reuse.answer(chat, fresh, lambda: gateway.dispatcher.run(chat, ticket))
         else:
             result = await gateway.dispatcher.run(chat, ticket, relay)
         gateway.results[result.failure or ("replayed" if result.replayed else "answered")] += 1
@@ -151,9 +155,7 @@ class Routes:
         asked = {"model": fleet.model, "messages": body["messages"]}
         if template := self._settings.extra_body.get("chat_template_kwargs"):
             asked["chat_template_kwargs"] = template
-        # The count decides how a page is shortened, so it must not depend on whether a replica is restarting.
-        while fleet.is_vllm and self._gateway.state in ("restarting", "loading"):
-            await asyncio.sleep(0.1)
+        await self._gateway.settled()  # The count decides how a page is shortened, so it must not depend on luck.
         if fleet.is_vllm and (replica := fleet.any_up()):
             status, data = await replica.upstream.fetch("/tokenize", asked, self._settings.request_timeout_s)
             with suppress(ValueError, LookupError, TypeError):
@@ -162,7 +164,11 @@ class Routes:
         raise BadRequestError("The server did not count the tokens.", 404)
 
     async def _models(self, _: web.BaseRequest) -> web.Response:
-        card = {"object": "model", "created": 0, "owned_by": "pagemill" if self._gateway.fleet.is_vllm else "hosted"}
+        card: dict[str, object] = {
+            "object": "model",
+            "created": 0,
+            "owned_by": "pagemill" if self._gateway.fleet.is_vllm else "hosted",
+        }
         card["max_model_len"] = self._gateway.fleet.info().context_tokens
         return json_response({"object": "list", "data": [{"id": name} | card for name in self._gateway.dialect.names]})
 
@@ -178,19 +184,16 @@ class Routes:
         """Sends lines of news until the model answers. The lease then lasts until the caller hangs up."""
         gateway, response = self._gateway, web.StreamResponse()
         gateway.note_lease(+1)
-        gateway.arriving += 1
         try:
-            try:
-                await response.prepare(request)
-                told_at = 0.0
-                while (state := gateway.state) not in ("ready", "failed", "stopping"):
-                    if time.monotonic() - told_at > _NEWS_EVERY_S:
-                        told_at = time.monotonic()
-                        await response.write(wire.dumps(gateway.news()) + b"\n")
-                    await asyncio.sleep(0.02)
-                await response.write(wire.dumps(gateway.news()) + b"\n")
-            finally:
-                gateway.arriving -= 1
+            await response.prepare(request)
+            state = None
+            while state not in SETTLED:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_NEWS_EVERY_S):
+                        await gateway.settled()
+                news = gateway.news()
+                state = news["state"]
+                await response.write(wire.dumps(news) + b"\n")
             if state == "ready":
                 await gateway.stopping.wait()
         except ConnectionError:

@@ -103,7 +103,7 @@ class ServerSettings(Settings):
 
     @property
     def key(self) -> str | None:
-        return (self.api_key and self.api_key.get_secret_value()) or None
+        return self.api_key.get_secret_value() if self.api_key else None
 
     @field_validator("url")
     @classmethod

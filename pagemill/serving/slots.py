@@ -96,9 +96,7 @@ class Slots:
 
     def set_open(self, replica: int, is_open: bool) -> None:
         self.lanes[replica].open = is_open
-        if is_open:
-            self.outage = None
-        else:
+        if not is_open:
             for replicas in self._seen_by.values():  # Its cache went with it.
                 replicas.discard(replica)
         self._fill()

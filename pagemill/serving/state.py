@@ -80,6 +80,12 @@ class GatewayFolder:
         with self.locked():
             return not self.is_alive()
 
+    def log_since(self, offset: int) -> tuple[str, int]:
+        """What the gateway has logged after `offset`, and where that ends."""
+        with open(self.log, "rb") as file:
+            file.seek(offset if offset <= self.log.stat().st_size else 0)
+            return file.read().decode(errors="replace"), file.tell()
+
     def claim_life(self) -> IO[str]:
         file = open(self.path / "alive.lock", "a")  # noqa: SIM115  (the gateway inherits it)
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -3,12 +3,12 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 from yarl import URL
@@ -17,13 +17,19 @@ from pagemill.serving import wire
 from pagemill.serving.settings import ServerSettings
 from pagemill.serving.wire import Completion
 
-Sink = Callable[[bytes], Awaitable[None]]
-
 # A dying vLLM says this to every request in flight, and has no code for it.
 _ENGINE_DEAD = "EngineCore encountered an issue"
 _TOO_LONG = re.compile(r"maximum context length|context (window|size)|prompt is too long|maximum model length", re.I)
 _NO_QUOTA = {"insufficient_quota", "billing_hard_limit_reached", "quota_exceeded", "insufficient_credits"}
 _MESSAGE_CHARS = 500
+
+
+class Sink(Protocol):
+    """Takes a streamed reply."""
+
+    begun: bool
+
+    async def __call__(self, chunk: bytes) -> None: ...
 
 
 class Kind(Enum):
@@ -101,9 +107,7 @@ class Upstream:
     def __init__(self, session: aiohttp.ClientSession, settings: ServerSettings, url: str) -> None:
         self._session, self._settings = session, settings
         self._given = URL(url)
-        self.rebase(self._given.path.rstrip("/") or "/v1")
-
-    def rebase(self, path: str) -> None:
+        path = self._given.path.rstrip("/") or "/v1"
         self.url = str(self._given.with_path(path))
         self._base, self._root = path, path.removesuffix("/v1")
         self._chat_url = self._at(f"{path}/chat/completions")

@@ -51,6 +51,7 @@ def _show(servers: list["Server"], as_json: bool) -> None:
 
 def _run_in_foreground(servers: list["Server"], host: str | None, port: int | None, as_json: bool) -> None:
     import signal
+    import sys
     import time
 
     from pagemill.serving.lease import start_gateway, stop_gateway
@@ -62,7 +63,11 @@ def _run_in_foreground(servers: list["Server"], host: str | None, port: int | No
         for server in servers:
             start_gateway(server, host, port)
         _show(servers, as_json)
+        shown = dict.fromkeys(folders, 0)
         while not (ended := [folder for folder in folders if folder.has_ended()]):
+            for folder in folders:
+                news, shown[folder] = folder.log_since(shown[folder])
+                sys.stderr.write(news)
             time.sleep(0.3)
         if ended[0].record():  # `pagemill server stop` would have removed it.
             raise ServerError(f"The gateway of `{ended[0].name}` died; see {ended[0].log}.")
