@@ -51,9 +51,9 @@ def split_document(source: Source, codec: str | None, head: bytes) -> Span:
 def ask_about(capture: Capture, source: Source) -> Iterator[Capture]:
     """For task answer, a capture for each question and page. For another task, the capture itself."""
     settings = source.settings
-    if settings.task == "answer" and not settings.questions and capture.status != Status.SKIPPED:
+    if settings.task == "answer" and not settings.questions and capture.status == Status.OK:
         source.fail(capture, skipped("the dataset has no `questions` for a file that is not in a table"))
-    if settings.task != "answer" or capture.status == Status.SKIPPED:
+    if settings.task != "answer" or not settings.questions or capture.status == Status.SKIPPED:
         yield capture
         return
     pages = 1

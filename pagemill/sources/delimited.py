@@ -16,6 +16,7 @@ from pagemill.sources.table import Place, folded
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(rb'\s*"?sep=([\t -~])"?[,;\t]*\r?\n', re.I)
 _QUOTED_TEXT = re.compile(rb'[^"]*(?:""[^"]*)*')
+_BLOCK_SIZES = (1024, 8192, *[32_768] * 16)
 _SAMPLE_ROWS = 30
 _SAMPLE_BYTES = 1 << 18
 
@@ -34,6 +35,11 @@ def _rank(header: _Header) -> tuple[Any, ...]:
     return expected > 0, named > 1, -header.line if expected else 0, expected, named
 
 
+def _quoted_end(data: bytes, start: int) -> int:
+    match = _QUOTED_TEXT.match(data, start)
+    return match.end() if match else start
+
+
 def _ends_quoted(line: bytes, quoted: bool, opening: re.Pattern[bytes]) -> bool:
     """A quote opens only at the start of a cell, so the inches in 5" mean nothing."""
     at = 0
@@ -42,10 +48,23 @@ def _ends_quoted(line: bytes, quoted: bool, opening: re.Pattern[bytes]) -> bool:
             if not (match := opening.search(line, at)):
                 return False
             at = match.end()
-        at = match.end() + 1 if (match := _QUOTED_TEXT.match(line, at)) else at
+        at = _quoted_end(line, at) + 1
         if at > len(line):
             return True
         quoted = False
+
+
+def _read_quoted(stream: BinaryIO) -> bytes:
+    """More of an open cell, up to its closing quote. A page has thousands of lines, too many to take one by one."""
+    start, blocks = stream.tell(), []
+    for size in _BLOCK_SIZES:
+        block = stream.read(size)
+        blocks.append(block[: _quoted_end(block, 0)])
+        if len(blocks[-1]) < size:
+            break
+    text = b"".join(blocks)
+    stream.seek(start + len(text))
+    return text
 
 
 def _cells(text: str, separator: str) -> list[str]:
@@ -110,7 +129,9 @@ class Delimited(TextTable):
         held: list[bytes] = []
         for piece in pieces_of(stream, offset):
             quoted = _ends_quoted(piece, quoted, opening) if b'"' in piece else quoted
-            lines, size = lines + piece.endswith(b"\n"), size + len(piece)
+            if quoted:
+                piece += _read_quoted(stream)
+            lines, size = lines + piece.count(b"\n"), size + len(piece)
             if size <= self.limit:
                 held.append(piece)
             if not quoted and piece.endswith(b"\n"):

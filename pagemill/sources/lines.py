@@ -20,6 +20,7 @@ _SAMPLE_ROWS = 100
 _PIECE_BYTES = 1 << 22
 _LARGEST_JSON_DOCUMENT = 256_000_000
 _ROW_BYTES_PER_PAGE_BYTE = 4  # escapes, and the other columns
+_NO_ROW = re.compile(rb"[\s\x1a]*+(?:\Z|#|//|```)")  # blank, a comment, or a code fence pasted along
 _LIST_KEYS = ("data", "rows", "records", "items", "questions")
 
 
@@ -81,6 +82,9 @@ class TextTable(ABC):
                 following = Place(place.number + 1, place.line + 1, 0)
             if self.part.fault:
                 yield following._replace(offset=stream.tell()), ItemError(self.part.fault)
+
+    def binary_columns(self) -> list[str]:
+        return []
 
     def places(self, start: Place | None = None) -> Iterator[Place]:
         return (place for place, _ in self._all_records(start))
@@ -155,7 +159,7 @@ class JsonLines(TextTable):
             while not piece.endswith(b"\n") and (piece := next(pieces, b"")):
                 if (size := size + len(piece)) <= self.limit:
                     held.append(piece)
-            if size > self.limit or held[0].strip(b" \t\r\n\x1a"):
+            if size > self.limit or not _NO_ROW.match(held[0]):
                 yield Place(number, line, offset), b"".join(held) if size <= self.limit else None
                 number += 1
             line, offset = line + 1, offset + size

@@ -59,6 +59,9 @@ class Parquet:
     def columns(self, wanted: Sequence[str] = ()) -> list[str]:
         return self._schema.names
 
+    def binary_columns(self) -> list[str]:
+        return [field.name for field in self._schema if "binary" in str(field.type)]
+
     def places(self, start: Place | None = None) -> Iterator[Place]:
         return (Place(n, n, n - 1) for n in range(start.number if start else 1, sum(self._group_rows) + 1))
 

@@ -20,16 +20,17 @@ _KINDS = {"html": Kind.HTML, "markdown": Kind.MARKDOWN, "image": Kind.IMAGE}
 _MEDIA_TYPES = {Kind.HTML: "text/html", Kind.MARKDOWN: "text/markdown"}
 
 
-def _roles(source: Source, columns: Columns, names: Sequence[str]) -> list[str]:
+def _roles(source: Source, columns: Columns, detail: dict[str, Any]) -> list[str]:
     """The content columns to use, best first."""
+    names = detail["columns"]
     if source.settings.task == "ocr":
-        if columns.find(names, "image"):
+        if columns.find(detail["binary"], "image"):
             return ["image"]
         raise unusable(source, names, "no column of embedded images", "name it with image_column")
-    roles = [role for role in CONTENT_ROLES if columns.find(names, role)]
-    # Beside a `file` column, a `text` or an `image` is a label for that file.
+    roles = [role for role in CONTENT_ROLES if columns.find(detail["binary"] if role == "image" else names, role)]
+    # Beside a `file` column, a `text` is a label for that file.
     if find_column(names, ["file"]):
-        roles = [role for role in roles if role in ("html", "markdown", *columns.given)]
+        roles = [role for role in roles if role != "content"]
     if not roles:
         raise unusable(source, names, "no column of HTML or Markdown", "name it with html_column or markdown_column")
     return roles
@@ -40,11 +41,12 @@ def split_table(source: Source, size: int, after: Span | None) -> Iterator[Span]
     table = columns.open(source, CONTENT_ROLES)
     if not (names := columns.checked_names(source, table)):
         raise ItemError("the table is empty", Status.EMPTY)
-    detail = {"reader": Container.TABLE.value, "roles": _roles(source, columns, names)}
+    detail = {"reader": Container.TABLE.value, "columns": names, "binary": table.binary_columns()}
+    _roles(source, columns, detail)  # refuses a table of no use
     places = table.places(Place(*after.detail["following"]) if after else None)
     first = next(places, None)
     if first is None:
-        yield Span(source.file, 0, detail=detail | {"place": None})
+        yield Span(source.file, 0, detail=detail)
     while first:
         count = 1 + sum(1 for _ in islice(places, size - 1))
         following = next(places, None)
@@ -54,10 +56,9 @@ def split_table(source: Source, size: int, after: Span | None) -> Iterator[Span]
 
 
 def _content(columns: Columns, roles: Sequence[str], values: dict[str, Any]) -> tuple[str, Any]:
-    """The first content column that holds something. Text in a column such as `image` is a link, not an image."""
+    """The first content column that holds something."""
     found = [(role, columns.value(values, role)) for role in roles]
-    usable = [(role, value) for role, value in found if role != "image" or embedded_bytes(value) or len(roles) == 1]
-    return next(((role, value) for role, value in usable if value and value == value), (roles[0], b""))
+    return next(((role, value) for role, value in found if value and value == value), (roles[0], b""))
 
 
 def _load(source: Source, capture: Capture, role: str, value: Any) -> None:
@@ -75,7 +76,8 @@ def _load(source: Source, capture: Capture, role: str, value: Any) -> None:
 def read_table(source: Source, span: Span) -> Iterator[Capture]:
     if not span.items:
         return
-    columns, roles = Columns(source.settings), span.detail["roles"]
+    columns = Columns(source.settings)
+    roles = _roles(source, columns, span.detail)
     table = columns.open(source, CONTENT_ROLES)
     table = table.narrowed(lambda names: columns.needed(names, roles), span.detail["size"])
     for place, values in islice(table.rows(Place(*span.detail["place"])), span.items):

@@ -159,7 +159,7 @@ def inflate_member(cursor: Cursor, codec: str) -> Iterator[bytes]:
             raise CutShortError(f"the {codec} data is cut short")
         try:
             piece = decompressor.decompress(data)
-        except (isal_zlib.error, zstandard.ZstdError) as error:
+        except (isal_zlib.error, zstandard.ZstdError) as error:  # pyright: ignore[reportGeneralTypeIssues]
             raise DamagedError(f"the {codec} data is corrupt") from error
         if decompressor.eof:
             cursor.unread(len(decompressor.unused_data))

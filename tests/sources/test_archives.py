@@ -115,7 +115,8 @@ def test_any_damage_gives_rows_that_match_the_plan(tmp_path, packing, data):
 @pytest.mark.parametrize("packing", ["one stream", "wacz", "deflated wacz"])
 def test_a_packed_archive_that_is_cut_keeps_its_whole_records(tmp_path, packing):
     data = PACKINGS[packing]
-    captures = Folder(tmp_path).of("a.bin", data[: len(data) * (5 if "deflated" in packing else 8) // 10])
+    end = data.index(b"datapackage") - 60 if "wacz" in packing else -20
+    captures = Folder(tmp_path).of("a.bin", data[:end])
     good = bodies(captures)
     assert good and good == PAGES[: len(good)]
     assert captures[-1].status == "unreadable"

@@ -95,3 +95,8 @@ def test_an_archive_s_documents_get_the_questions_too(tmp_path):
     data = record(http(picture(), media_type="image/png")) + record(http(b"<p>a"))
     captures = Folder(tmp_path, task="answer", questions=["Who?", "When?"]).of("a.warc", data)
     assert [capture.question and capture.question.text for capture in captures] == ["Who?", "When?", None]
+
+
+def test_a_broken_table_gives_its_own_cause(tmp_path):
+    [capture] = Folder(tmp_path, task="answer").of("val.json", '{\n "data": [\n')
+    assert capture.status == "unreadable" and "is not valid JSON" in capture.error

@@ -44,6 +44,7 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "clean.jsonl": JSONL,
     "part-0000": JSONL,
+    "noted.jsonl": "# Saved in May\n" + JSONL,
     "bom.jsonl": JSONL.replace("\n", "\r\n\r\n").replace('"html"', '"HTML"').encode("utf-8-sig"),
     "wide.jsonl": JSONL.encode("utf-16-le"),
     "lines.json": JSONL.rstrip(),
@@ -195,3 +196,9 @@ def test_a_corrupt_row_group_fails_only_its_rows(tmp_path):
     data[at : at + 20] = b"\xff" * 20
     captures = Folder(tmp_path).of("a.parquet", bytes(data))
     assert statuses(captures) == ["ok"] * 2 + ["unreadable"] * 2 + ["ok"] * 3
+
+
+def test_a_list_of_image_paths_among_scans_is_skipped(tmp_path):
+    folder = Folder(tmp_path, task="ocr")
+    folder.write("in/labels.csv", "image,text\na.png,Hello\nb.png,World\n")
+    assert statuses(folder.captures("in")) == ["skipped"]
