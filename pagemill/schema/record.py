@@ -1,8 +1,8 @@
 """A dataset's schema: what the server is sent, how a reply is judged, and the rows that it gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -42,12 +42,14 @@ class RecordSchema:
 
     def __init__(self, schema: dict[str, Any], records_from: str | None = None, allow_no_record: bool = False) -> None:
         analysis = analyse(schema, records_from)
-        self._shape, self._layout, self._allow_no_record = analysis.shape, analysis.layout, allow_no_record
+        self._layout, self._allow_no_record = analysis.layout, allow_no_record
         self._validator = _with_timed_patterns(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
         )
         self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
         self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self._layout.columns]
+        # One value from the valid values of a long document's parts. It can be pickled, as the validator cannot.
+        self.merge: Callable[[list[Any]], Any] = partial(merge, shape=analysis.shape)
 
     def judge(self, text: str | None, lenient: bool = False) -> Judgement:
         """`lenient` accepts a code fence round the whole reply, for servers without constrained decoding."""
@@ -67,10 +69,6 @@ class RecordSchema:
         """The rows of a valid or merged value, for `pa.Table.from_pylist` with `fields`."""
         shared = _cells(self._layout.shared, value, ())
         return [_cells(self._layout.own, element, path) | shared for element, path in self._layout.elements(value)]
-
-    def merge(self, values: list[Any]) -> Any:
-        """One value from the valid values of a long document's parts, in their order."""
-        return merge(values, self._shape)
 
     def _validate(self, value: Any) -> None:
         if value is None:

@@ -1,0 +1,21 @@
+"""What a worker process does with a chat request."""
+
+from typing import Any
+
+from pagemill.service.bodies import Received, Unpacker, parse_json, read_body
+from pagemill.service.refusal import Refusal
+from pagemill.serving import wire
+from pagemill.serving.request import BadRequestError, check_body
+
+
+def read_chat(models: dict[str, str], extra_bodies: dict[str, dict[str, Any]], received: Received) -> tuple[str, bytes]:
+    """The server that the request names, and the body for its gateway, which fills in the model."""
+    body = parse_json(read_body(received, Unpacker(received.limits)))
+    model = body.pop("model", None) or (next(iter(models)) if len(set(models.values())) == 1 else "")
+    if not isinstance(model, str) or model not in models:
+        raise Refusal(f"The model `{str(model)[:100]}` does not exist; /v1/models lists those that do.", 404)
+    try:
+        check_body(body)
+    except BadRequestError as error:
+        raise Refusal(str(error), error.status) from None
+    return models[model], wire.dumps(wire.overlay(extra_bodies.get(models[model], {}), body))
