@@ -77,6 +77,8 @@ def open_pdf(blob: Blob, password: str | None) -> Iterator[pdfium.PdfDocument]:
 
 
 def _unlocked(file: BinaryIO, password: str | None) -> pdfium.PdfDocument:
+    # PDFium sets no error for a PDF without pages, which would be given the last file's. This sets "broken".
+    pdfium_c.FPDF_LoadMemDocument64(None, 0, None)
     try:
         return pdfium.PdfDocument(file, password)
     except pdfium.PdfiumError:

@@ -63,8 +63,9 @@ def load_page(blob: Blob, page: int, resolution: Resolution, password: str | Non
 def fit(width: float, height: float, max_pixels: int) -> tuple[int, int]:
     """The largest size of this shape that is within the budget, and no larger than given."""
     scale = min(math.sqrt(max_pixels / (width * height)), _MAX_SIDE / max(width, height))
-    if scale >= 1 and round(width) * round(height) <= max_pixels:
-        return max(1, round(width)), max(1, round(height))
+    whole = max(1, round(width)), max(1, round(height))
+    if scale >= 1 and math.prod(whole) <= max_pixels:
+        return whole
     scale = min(scale, 1)
     return min(max(1, int(width * scale)), max_pixels), min(max(1, int(height * scale)), max_pixels)
 

@@ -72,10 +72,12 @@ def find_ink(image: Image.Image) -> Ink | None:
     contrast = _distance(pixels, paper)
     height, width = contrast.shape
     middle = np.s_[height // 8 : height - height // 8, width // 8 : width - width // 8]
-    dim, bright = np.percentile(paper[middle][::8, ::8], (5, 95))
+    tones = paper[middle][::8, ::8]
+    bright = float(np.percentile(tones, 95))
+    light_on_dark, uneven = bright < 100, bool(np.mean((tones > 40) & (tones < bright - 60)) > 0.1)
     clear = contrast[middle][contrast[middle] >= _CLEAR]
     if clear.size > _CROWDED * contrast[middle].size:
-        return Ink(int(np.percentile(clear, 90)), False, bool(bright < 100), bool(bright - dim > 60))
+        return Ink(int(np.percentile(clear, 90)), False, light_on_dark, uneven)
     grain = 6 * int(np.median(contrast[::4, ::4]))
     areas = _components(contrast >= max(_VISIBLE, min(grain, _CLEAR)))
     marks = _marks([box for box in areas if not _at_rim(box, width, height)])
@@ -84,7 +86,7 @@ def find_ink(image: Image.Image) -> Ink | None:
     depths = sorted(int(contrast[top:bottom, left:right].max()) for left, top, right, bottom in marks)
     # The third darkest, so that one blot does not make show-through look like print.
     few = len(marks) <= 4 and all(max(right - left, bottom - top) < 40 for left, top, right, bottom in marks)
-    return Ink(depths[-min(3, len(depths))], few, bool(bright < 100), bool(bright - dim > 60))
+    return Ink(depths[-min(3, len(depths))], few, light_on_dark, uneven)
 
 
 def _at_rim(box: _Bounds, width: int, height: int) -> bool:

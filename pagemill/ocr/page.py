@@ -38,8 +38,6 @@ def count_pages(job: PageJob) -> int:
     pages, limit = page_count(job.blob, job.settings.password), job.settings.max_pages
     if pages > limit:
         raise ItemError(f"its {pages} pages are past the limit of {limit} (max_pages)")
-    if not pages:
-        raise ItemError("the PDF is broken: it has no pages")
     return pages
 
 

@@ -113,7 +113,7 @@ def _joined(words: list[Piece]) -> Piece:
 
 
 def _words(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[Piece]:
-    for first, characters, boxes in _unspaced_runs(text):
+    for first, characters, boxes in _unstacked(text, frame, quarter):
         typical = first + len(characters) // 2  # The first may be a drop capital, and the last a footnote's mark.
         direction, size = _font(text, typical)
         left, top, right, bottom = _upright(union(boxes), frame, quarter)
@@ -128,6 +128,17 @@ def _words(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[Piece
         if turn == 0 and RIGHT_TO_LEFT.search("".join(characters)):
             characters = logical_word(characters, [_upright(box, frame, quarter)[0] for box in boxes])
         yield Piece(_decoded("".join(characters)), left, top, right, bottom, size, turn)
+
+
+def _unstacked(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[tuple[int, list[str], list[Box]]]:
+    """PDFium takes a column of single digits for one word in vertical writing, which only East Asian text is."""
+    for first, characters, boxes in _unspaced_runs(text):
+        head, tail = (_upright(boxes[at], frame, quarter) for at in (0, -1))
+        stacked = tail[1] + tail[3] > 2 * head[3] and tail[0] < head[2] - 1 and max(characters) < "\u2e80"
+        if stacked and _font(text, first)[0] == quarter:
+            yield from ((first + at, [character], [boxes[at]]) for at, character in enumerate(characters))
+        else:
+            yield first, characters, boxes
 
 
 def _unspaced_runs(text: pdfium.PdfTextPage) -> Iterator[tuple[int, list[str], list[Box]]]:

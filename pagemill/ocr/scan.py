@@ -7,6 +7,7 @@ from PIL import ImageOps
 from pagemill.images.raster import Raster
 from pagemill.ocr.availability import tesseract_version
 from pagemill.ocr.ink import Ink, strengthened
+from pagemill.ocr.lines import unbroken
 from pagemill.ocr.tesseract import ONE_BLOCK, Reading, Tesseract
 from pagemill.ocr.types import Block, Flag, PageText
 
@@ -22,7 +23,7 @@ def read_scan(page: int, raster: Raster, ink: Ink, tesseract: Tesseract) -> Page
     rotation, reading = found
     flags = [Flag.FAINT] * ink.faint + [Flag.LOW_CONFIDENCE] * (0 < reading.confidence < _PLAUSIBLE)
     size = raster.image.size[::-1] if rotation % 180 else raster.image.size
-    return PageText.of(page, f"tesseract {tesseract_version()}", size, reading.blocks(), flags, rotation)
+    return PageText.of(page, f"tesseract {tesseract_version()}", size, unbroken(reading.blocks()), flags, rotation)
 
 
 def bears_print(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
@@ -67,9 +68,10 @@ def _read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
     to_beat = first.sure_characters * (0.7 if first.sideways else 1.3)
     for rotation in _turns_to_try(raster, first, tesseract):
         reading = tesseract.read(raster.turned(rotation))
-        if not reading.sideways and reading.sure_characters > to_beat and reading.confidence > first.confidence - 10:
-            if _is_print(reading) or reading.sure_characters > 2 * to_beat + 40:
-                return rotation, reading
+        better = reading.sure_characters > to_beat and reading.confidence > first.confidence - 10
+        convincing = _is_print(reading) or reading.sure_characters > 2 * to_beat + 40
+        if better and convincing and not reading.sideways:
+            return rotation, reading
     return 0, first
 
 
@@ -82,7 +84,7 @@ def _turns_to_try(raster: Raster, first: Reading, tesseract: Tesseract) -> list[
 
 
 def _by_rows_if_better(raster: Raster, reading: Reading, tesseract: Tesseract) -> Reading:
-    """Tesseract's layout analysis suits prose. On receipts and forms it drops figures, or parts them from their labels."""
+    """Tesseract's layout analysis suits prose. On receipts it drops figures, or parts them from their labels."""
     pairs = [(a, b) for a, b in itertools.combinations(reading.blocks()[:200], 2) if _side_by_side(a, b)]
     if any(_is_prose(a) and _is_prose(b) for a, b in pairs):
         return reading

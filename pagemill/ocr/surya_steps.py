@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from pagemill.errors import ItemError
@@ -28,6 +29,7 @@ from pagemill.status import Status
 _LAYOUT_PIXELS = 1_000_000  # A4 at about 96 dpi, at which Surya finds its layouts
 _CROP_MARGIN = 4
 _MATH = re.compile(r"<math([^>]*)>(.*?)</math>", re.S)
+_FORMULA = "\ue000"  # Marks a formula's place, so that the converter does not escape its LaTeX.
 _CHECKBOX = re.compile(r"<input\b[^>]*\b(?:checkbox|radio)\b[^>]*>")
 
 
@@ -141,8 +143,7 @@ def _placed(found: list[Any], image: Image.Image) -> list[tuple[Any, str, Box]]:
 
 def _is_bare(crop: Image.Image) -> bool:
     """Surya's own test takes a short word in a wide box for blank, so any real contrast overrules it."""
-    darkest, lightest = crop.convert("L").getextrema()
-    return lightest - darkest < 40 and surya().blank.is_blank_region(crop)  # type: ignore[operator]
+    return bool(np.ptp(np.asarray(crop.convert("L"))) < 40) and surya().blank.is_blank_region(crop)
 
 
 def _crop(image: Image.Image, box: Box) -> Image.Image:
@@ -183,10 +184,14 @@ def _page(sheet: Sheet, blocks: list[Block], expects_text: bool) -> PageText:
 
 def to_markdown(markup: str) -> str:
     """Surya writes LaTeX inside <math>, and a form's ticks as <input>."""
+    formulas: list[str] = []
 
-    def formula(found: re.Match[str]) -> str:
+    def set_aside(found: re.Match[str]) -> str:
         fence = "$$" if "block" in found[1] else "$"
-        return fence + html.escape(html.unescape(found[2].strip())) + fence
+        formulas.append(fence + " ".join(html.unescape(found[2]).split()) + fence)
+        return f"{_FORMULA}{len(formulas) - 1}{_FORMULA}"
 
-    markup = _CHECKBOX.sub(lambda found: "[x] " if "checked" in found[0] else "[ ] ", _MATH.sub(formula, markup))
-    return render(read_page(within_limits(markup.encode(errors="replace")), None, links=False, skip_menus=False).blocks)
+    markup = _MATH.sub(set_aside, markup.replace(_FORMULA, ""))
+    markup = _CHECKBOX.sub(lambda found: "[x] " if "checked" in found[0] else "[ ] ", markup)
+    page = read_page(within_limits(markup.encode(errors="replace")), None, links=False, skip_menus=False)
+    return re.sub(f"{_FORMULA}(\\d+){_FORMULA}", lambda found: formulas[int(found[1])], render(page.blocks))

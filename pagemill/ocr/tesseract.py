@@ -5,6 +5,7 @@ import itertools
 import re
 import subprocess
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +19,9 @@ from pagemill.ocr.types import Block, Box, union
 
 # Page segmentation modes.
 ORIENTATION, AUTOMATIC, ONE_BLOCK = 0, 3, 6
-_WORD_LEVEL = "5"
+_WORD_LEVEL, _COLUMNS = "5", 12
+_UNSPACED = "[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uff60]"  # Thai, Japanese and Chinese
+_FALSE_SPACE = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Word:
     box: Box
     confidence: float  # 0 to 100
     text: str
+    spaced: bool  # from the word before
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Reading:
 
 
 def _text(line: list[Word]) -> str:
-    return " ".join(word.text for word in line)
+    return _FALSE_SPACE.sub("", "".join(" " * word.spaced + word.text for word in line).strip())
 
 
 def _box(line: list[Word]) -> Box:
@@ -90,12 +94,13 @@ class Tesseract:
         self._timeout_s, self._deadline = timeout_s, started + 0.95 * timeout_s
 
     def read(self, raster: Raster, mode: int = AUTOMATIC) -> Reading:
-        done = self._run(raster, mode, "-l", self._languages, "-c", "tessedit_create_tsv=1")
+        done = self._run(
+            raster, mode, "-l", self._languages, "-c", "tessedit_create_tsv=1", "-c", "tessedit_create_txt=1"
+        )
         if done.returncode:
             cause = done.stderr.decode(errors="replace").strip()[-200:] or f"exit status {done.returncode}"
             raise ItemError(f"tesseract failed: {cause}")
-        rows = (line.split("\t") for line in done.stdout.decode(errors="replace").split("\n"))
-        return Reading([_word(row) for row in rows if row[0] == _WORD_LEVEL and row[-1].strip()])
+        return Reading(list(_words(done.stdout.decode(errors="replace"))))
 
     def orientation(self, raster: Raster) -> tuple[int, float]:
         """The clockwise turn that makes the page upright, and how sure that is: 0 on too little text."""
@@ -114,10 +119,19 @@ class Tesseract:
             raise ItemError(f"took longer than the limit of {self._timeout_s:g} s (page_timeout_s)") from error
 
 
-def _word(row: list[str]) -> Word:
-    _, _, block, paragraph, line, _, *place, confidence, text = row
-    left, top, width, height = map(int, place)
-    return Word((block, paragraph), line, (left, top, left + width, top + height), float(confidence), text.strip())
+def _words(output: str) -> Iterator[Word]:
+    """The table has each word's place. Only the plain text says where spaces are, as in Korean it splits syllables."""
+    rows = [line.split("\t") for line in output.split("\n")]
+    plain, at = "\n".join(row[0] for row in rows if len(row) == 1), 0
+    for row in rows:
+        if len(row) == _COLUMNS and row[0] == _WORD_LEVEL and (text := row[-1].strip()):
+            _, _, block, paragraph, line, _, *place, confidence, _ = row
+            left, top, width, height = map(int, place)
+            found = plain.find(text, at)
+            yield Word(
+                (block, paragraph), line, (left, top, left + width, top + height), float(confidence), text, found != at
+            )
+            at = at if found < 0 else found + len(text)
 
 
 def _portable(image: Image.Image) -> bytes:

@@ -14,7 +14,7 @@ from PIL import ImageDraw
 from pagemill.images.pages import pdf_page
 from pagemill.images.raster import POINTS_PER_INCH, Resolution, pictures, render
 from pagemill.ocr.ink import find_ink
-from pagemill.ocr.lines import compounds, join_lines
+from pagemill.ocr.lines import compounds, join_lines, unbroken
 from pagemill.ocr.order import reading_order
 from pagemill.ocr.pieces import Layer, Piece, main_rotation, read_layer
 from pagemill.ocr.types import Block, PageText, union
@@ -131,7 +131,7 @@ def _blocks(pieces: list[Piece], is_scan: bool) -> list[Block]:
             paragraphs.append([])
         paragraphs[-1].append(line)
     known = compounds(line.whole.text for line in lines)
-    return [_block(paragraph, body_size, known) for paragraph in paragraphs]
+    return unbroken([_block(paragraph, body_size, known) for paragraph in paragraphs])
 
 
 def _body_size(pieces: list[Piece]) -> float:

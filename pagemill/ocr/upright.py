@@ -1,5 +1,7 @@
 """Which way up a page is, for a reader that is not tesseract. Most pages are settled by a look at their lines."""
 
+import itertools
+
 import numpy as np
 
 from pagemill.images.raster import Raster
@@ -21,25 +23,30 @@ def turn_needed(raster: Raster, tesseract: Tesseract) -> int:
 def plainly_upright(raster: Raster) -> bool:
     """Lines run across, and more ink rises above their small letters than hangs below, as in Latin print."""
     ink = clear_ink(working_copy(raster.image))
-    across, down = _profiles(ink), _profiles(ink.T)
-    if sum(map(_banding, across)) < 1.2 * sum(map(_banding, down)):
+    if _spacing(ink) <= 1.3 * _spacing(ink.T):
         return False
-    above, below = np.sum([_overhang(line) for profile in across for line in _lines(profile)] or [(0, 0)], axis=0)
+    profiles = _profiles(ink, _STRIPS)
+    lines = [rows[top:bottom] for rows in profiles for top, bottom in _runs(rows > 0) if 7 <= bottom - top <= 60]
+    above, below = np.sum(list(map(_overhang, lines)) or [(0, 0)], axis=0)
     return bool(above > 1.3 * below + 50)
 
 
-def _profiles(ink: np.ndarray) -> list[np.ndarray]:
-    return [strip.sum(axis=1) for strip in np.array_split(ink, _STRIPS, axis=1)]
+def _profiles(ink: np.ndarray, strips: int) -> list[np.ndarray]:
+    """The ink in each row of each strip."""
+    return [strip.sum(axis=1) for strip in np.array_split(ink, strips, axis=1)]
 
 
-def _banding(profile: np.ndarray) -> float:
-    """High where rows of ink and rows of paper take turns."""
-    return float(np.abs(profile[4:] - profile[:-4]).sum())
+def _runs(inked: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(inked, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _lines(profile: np.ndarray) -> list[np.ndarray]:
-    edges = np.flatnonzero(np.diff(profile > 0, prepend=False, append=False))
-    return [profile[top:bottom] for top, bottom in edges.reshape(-1, 2) if 7 <= bottom - top <= 60]
+def _spacing(ink: np.ndarray) -> float:
+    """The ink in bands that have clear space above them. Lines make such bands, and the letters across them do not."""
+    return sum(
+        rows[top:bottom].sum() * min(1, (top - last) / (bottom - top))
+        for rows in _profiles(ink, 2)
+        for (_, last), (top, bottom) in itertools.pairwise(_runs(rows > 0.08 * rows.max()))
+    )
 
 
 def _overhang(line: np.ndarray) -> tuple[int, int]:

@@ -64,7 +64,7 @@ def test_a_sound_image_is_sent_as_its_own_bytes(blob, kind, mode):
         encoded(PAGE.convert("P"), transparency=255),
         encoded(Image.fromarray(np.asarray(PAGE).astype(np.uint16) * 257), "TIFF"),
         encoded(Image.fromarray(np.asarray(PAGE).astype(np.uint16) * 257)),
-        encoded(Image.fromarray(np.asarray(PAGE).astype(np.uint16) * 16), "TIFF"),
+        encoded(Image.fromarray((np.asarray(PAGE) * 16.058).astype(np.uint16)), "TIFF"),
         encoded(Image.fromarray(np.asarray(PAGE).astype(np.float32) / 255), "TIFF"),
         encoded(PAGE.convert("CMYK"), "JPEG", quality=95),
         encoded(PAGE.convert("CMYK"), "TIFF"),

@@ -4,15 +4,15 @@ import time
 
 import numpy as np
 import pytest
-from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from pagemill.images.raster import Raster
 from pagemill.ocr.ink import find_ink
 from pagemill.ocr.scan import read_scan
-from pagemill.ocr.tesseract import Tesseract
+from pagemill.ocr.tesseract import Reading, Tesseract, _words
 from pagemill.ocr.upright import plainly_upright, turn_needed
 from pagemill.quality.scores import cer
-from tests.support.scans import LINES, TEXT, encoded, pdf, printed, text_at
+from tests.support.scans import LINES, TEXT, encoded, pdf, printed, show_through, text_at
 
 PAGE = printed()
 A4 = (1654, 2339)
@@ -83,11 +83,6 @@ async def test_print_in_a_shadow_is_read(read):
     assert cer(page.markdown, TEXT) < 0.02
 
 
-def show_through(depth, blur=1.5):
-    back = printed(LINES * 3, (1000, 1100), ink=240 - depth, paper=240)
-    return ImageOps.mirror(back).filter(ImageFilter.GaussianBlur(blur))
-
-
 def dirty_leaf():
     leaf = Image.effect_noise(A4, 6).point(lambda level: level + 100)
     draw = ImageDraw.Draw(leaf)
@@ -152,3 +147,12 @@ def test_the_turn_is_found_for_surya_and_upright_pages_need_no_tesseract(turn):
     raster = Raster(printed(LINES * 2, (900, 700)).rotate(turn, expand=True))
     assert plainly_upright(raster) == (turn == 0)
     assert turn_needed(raster, tesseract()) == turn
+
+
+@pytest.mark.parametrize(
+    ("words", "plain", "text"),
+    [(["서", "울", "역"], "서울 역", "서울 역"), (["切符", "は", "A", "4"], "切符 は A 4", "切符は A 4")],
+)
+def test_words_are_spaced_as_their_script_is(words, plain, text):
+    table = "".join(f"5\t1\t1\t1\t1\t{n}\t{n}0\t0\t9\t9\t90\t{word}\n" for n, word in enumerate(words))
+    assert [block.text for block in Reading(list(_words(f"{table}{plain}\n"))).blocks()] == [text]

@@ -4,7 +4,7 @@ import hashlib
 import io
 import struct
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 LINES = [
     "The harbour office opens at half past seven.",
@@ -22,6 +22,17 @@ def printed(lines=LINES, size=(900, 420), ink=0, paper=255, mode="L", font_size=
     for row, line in enumerate(lines):
         ImageDraw.Draw(image).text((at[0], at[1] + 1.7 * font_size * row), line, ink, font)
     return image
+
+
+def full_page(number, scale=1):
+    """Letter paper at 100 dpi times `scale`, with a number in every line so that no two blocks are alike."""
+    lines = [f"{number}.{row} {LINES[row % len(LINES)]}" for row in range(26)]
+    return printed(lines, (850 * scale, 1100 * scale), font_size=23 * scale, at=(70 * scale, 40 * scale))
+
+
+def show_through(depth, blur=1.5):
+    back = printed(LINES * 3, (1000, 1100), ink=240 - depth, paper=240)
+    return ImageOps.mirror(back).filter(ImageFilter.GaussianBlur(blur))
 
 
 def encoded(image, kind="PNG", **options):
