@@ -20,7 +20,8 @@ from pagemill.engines.resolve import Model
 from pagemill.errors import UsageError
 
 # A CPU reads a prompt slowly, so a longer one would not be answered within the request's time limit.
-DEFAULT_CONTEXT_TOKENS = 4096
+_DEFAULT_CONTEXT_TOKENS = 4096
+_DEFAULT_IMAGE_EDGE = 1024
 _MAX_CHARACTERS_PER_TOKEN = 128
 _MAX_IMAGE_PIXELS = 50_000_000
 _GRAMMAR_CACHE_BYTES = 256 * 2**20
@@ -78,16 +79,16 @@ class CpuModel:
         self,
         name: str,
         *,
-        revision: str | None,
-        tokenizer: str | None,
-        context_tokens: int | None,
-        dtype: str,
-        text_only: bool,
-        image_edge: int,
+        revision: str | None = None,
+        tokenizer: str | None = None,
+        context_tokens: int | None = None,
+        dtype: str = "auto",
+        text_only: bool = False,
+        image_edge: int | None = None,
     ) -> None:
         config = transformers.AutoConfig.from_pretrained(name, revision=revision)
-        limit = Model(name, revision, config.to_dict()).context_tokens or DEFAULT_CONTEXT_TOKENS
-        self.context_tokens = min(limit, context_tokens or DEFAULT_CONTEXT_TOKENS)
+        limit = Model(name, revision, config.to_dict()).context_tokens or _DEFAULT_CONTEXT_TOKENS
+        self.context_tokens = min(limit, context_tokens or _DEFAULT_CONTEXT_TOKENS)
 
         source, source_revision = (tokenizer, None) if tokenizer else (name, revision)
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source, revision=source_revision)
@@ -96,7 +97,7 @@ class CpuModel:
         if sees and not text_only:
             self._processor = transformers.AutoProcessor.from_pretrained(source, revision=source_revision)
             if hasattr(self._processor.image_processor, "do_image_splitting"):
-                self._processor.image_processor.size = {"longest_edge": image_edge}
+                self._processor.image_processor.size = {"longest_edge": image_edge or _DEFAULT_IMAGE_EDGE}
         if not (self._processor or self.tokenizer).chat_template:
             raise UsageError(f"The model {name} has no chat template; use an instruction-tuned model.")
 

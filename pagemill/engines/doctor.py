@@ -22,6 +22,7 @@ from pagemill.errors import PagemillError, ServerError
 from pagemill.ocr.availability import check_ocr, tesseract_languages, tesseract_version
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
+from pagemill.serving.state import GatewayFolder
 from pagemill.serving.types import Server
 from pagemill.workers import usable_cores
 
@@ -153,7 +154,9 @@ def _server(server: Server) -> Iterator[Finding]:
 
 def _managed(server: Server) -> str:
     launch = preview_launch(server)
-    check_gpu_memory(launch)
+    # A server of this project holds its GPUs rightly, and gives them up in turn.
+    if not any(folder.is_alive() for folder in GatewayFolder.all(server.state_dir)):
+        check_gpu_memory(launch)
     if launch.engine == "embedded":
         limit = "" if server.settings.engine == "embedded" else f", for runs of up to {MAX_FALLBACK_ITEMS} items"
         return f"{launch.model_name} on the CPU with the embedded engine{limit}"

@@ -163,7 +163,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--max-model-len", type=int)
     parser.add_argument("--dtype", default="auto", help="bfloat16 or float32; auto takes the faster one")
     parser.add_argument("--language-model-only", action="store_true", help="take no images")
-    parser.add_argument("--image-edge", type=int, default=1024, help="the longest side of an image, in pixels")
+    parser.add_argument("--image-edge", type=int, help="the longest side of an image, in pixels")
     return parser.parse_args()
 
 

@@ -9,10 +9,9 @@ from pagemill.errors import ServerError, UsageError
 
 _log = logging.getLogger("pagemill")
 
-# Nothing in a request can stop a model from filling its JSON with whitespace until it is cut off.
-_COMMON = (
-    '--disable-uvicorn-access-log --structured-outputs-config {"backend":"guidance","disable_any_whitespace":true}'
-)
+# Without these, a model can fill its JSON with whitespace, or with keys that nobody asked for, until it is cut off.
+_TIGHT_JSON = '{"backend":"guidance","disable_any_whitespace":true,"disable_additional_properties":true}'
+_COMMON = f"--disable-uvicorn-access-log --structured-outputs-config {_TIGHT_JSON}"
 _SURYA = '--max-model-len 18000 --mm-processor-kwargs {"min_pixels":3136,"max_pixels":6291456}'
 _WORDS = {
     "text": (

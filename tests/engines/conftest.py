@@ -18,6 +18,8 @@ def machine(monkeypatch, tmp_path):
 @pytest.fixture
 def server(tmp_path, machine):
     def make(default_profile="text", **settings):
-        return Server("main", ServerSettings(**{"model": "m"} | settings), tmp_path, tmp_path / ".p", default_profile)
+        return Server(
+            "main", ServerSettings(**{"model": "m"} | settings), tmp_path, tmp_path / ".pagemill", default_profile
+        )
 
     return make

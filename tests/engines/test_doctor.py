@@ -4,6 +4,7 @@ import pytest
 from pagemill.pipelines.cli.doctor import app
 from typer.testing import CliRunner
 
+from pagemill.serving.lease import lease
 from tests.support.gpus import A100, T4
 from tests.support.simulator import COMMAND, free_port, running_simulator
 
@@ -53,6 +54,14 @@ def test_it_names_what_holds_the_memory(doctor, machine):
     status, said = doctor(server={"engine": "vllm"})
     assert status == 1
     assert "train.py (pid 4242" in said
+
+
+def test_the_projects_own_server_may_hold_the_memory(doctor, machine, server):
+    machine(A100)
+    running = server(command=COMMAND)
+    with lease(running, exclusive=True):
+        machine(A100, held=[(0, 4242, "vllm", 75000)])
+        assert doctor(server={"command": COMMAND})[0] == 0
 
 
 def test_a_broken_driver_stops_only_a_project_that_needs_it(doctor, machine):
