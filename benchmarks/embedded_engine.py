@@ -38,9 +38,8 @@ def number_types() -> None:
         model = CpuModel(TEXT_MODEL, dtype=dtype)
         answer(model, "Warm up.", 2)
         _, read, times = answer(model, "Continue this list: " + ", ".join(map(str, range(100, 380))), 32)
-        print(
-            f"{dtype}: {times[0]:.1f} s to read {read} tokens, {(times[-1] - times[0]) / (len(times) - 1):.3f} s a token"
-        )
+        each = (times[-1] - times[0]) / (len(times) - 1)
+        print(f"{dtype}: {times[0]:.1f} s to read {read} tokens, {each:.3f} s a token")
 
 
 def image_sizes(questions_file: Path, edges: list[int]) -> None:
@@ -56,15 +55,13 @@ def image_sizes(questions_file: Path, edges: list[int]) -> None:
             seconds.setdefault(question["image"], []).append(times[-1])
         first = mean(page[0] for page in seconds.values())
         later = mean(spent for page in seconds.values() for spent in page[1:])
-        print(
-            f"{edge} pixels: ANLS {mean(scores):.3f} on {len(scores)}, first question {first:.1f} s, later {later:.1f} s"
-        )
+        print(f"{edge} pixels: ANLS {mean(scores):.3f}, first question {first:.1f} s, later {later:.1f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--docvqa", type=Path, help="DocVQA's JSON file; without it, the text model is timed")
-    parser.add_argument("--edges", type=int, nargs="+", default=[1024, 1536])
+    parser.add_argument("--edges", type=int, nargs="+", default=[1024])
     arguments = parser.parse_args()
     torch.set_num_threads(1)  # Idle threads spin, which would count as CPU time.
     if arguments.docvqa:

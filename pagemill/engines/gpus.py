@@ -7,10 +7,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from pagemill.engines.meter import GpuMeter
 from pagemill.errors import ServerError, UsageError
-
-__all__ = ["DriverError", "Gpu", "GpuMeter", "assign_gpus", "find_gpu", "memory_holders", "visible_gpus"]
 
 _TIMEOUT_S = 30
 _GPU_FIELDS = "index,uuid,name,memory.total,memory.free,driver_version"

@@ -27,11 +27,6 @@ _NO_TELEMETRY = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABL
 _VLLM_MEMORY_SHARE = 0.92
 _EMBEDDED_FLAGS = ("--host", "--served-model-name", "--revision", "--tokenizer", "--max-model-len", "--dtype")
 _EMBEDDED_FLAGS += ("--language-model-only", "--image-edge")
-_NOT_IN_ARGS = {
-    "--port": "each replica gets a free port",
-    "--api-key": "other users can read a command line, so write `api_key`",
-    "--hf-token": "other users can read a command line, so set HF_TOKEN",
-}
 
 
 class Launch(BaseModel):
@@ -49,6 +44,7 @@ class Launch(BaseModel):
     # time, and requests queued inside it would time out; a profile or `args` can also set the number of sequences.
     max_in_flight: int
     manifest: dict[str, Any]
+    notices: list[str] = []  # what was decided for the user
 
     @property
     def replicas(self) -> int:
@@ -74,6 +70,8 @@ class Launch(BaseModel):
 def plan_launch(server: Server, items: int | None = None) -> Launch:
     """Checks the server against this machine, and installs vLLM if it must. `items` is the size of the job."""
     launch = preview_launch(server, items, online=True)
+    for notice in launch.notices:
+        _log.info("%s", notice)
     if launch.engine == "vllm":
         check_gpu_memory(launch)  # before a long install
         vllm_env.install_vllm(launch.manifest["version"])
@@ -81,7 +79,7 @@ def plan_launch(server: Server, items: int | None = None) -> Launch:
 
 
 def preview_launch(server: Server, items: int | None = None, *, online: bool = False) -> Launch:
-    """The same plan and the same refusals, with nothing installed or fetched."""
+    """The same plan and the same refusals, with nothing said, installed or fetched."""
     engine = resolve_engine(server.settings)
     if engine == "embedded":
         return _plan_embedded(server, items, online)
@@ -94,9 +92,8 @@ def _asked_flags(server: Server) -> Flags:
     """What the user wrote, in the settings and in `args`."""
     settings = server.settings
     args = parse_flags(settings.args)
-    for name, reason in _NOT_IN_ARGS.items():
-        if name in args:
-            raise UsageError(f"Take {name} out of the `args` of the server `{server.name}`: {reason}.")
+    if "--port" in args:
+        raise UsageError(f"Take --port out of the `args` of the server `{server.name}`: each replica gets a free port.")
     moved = locate(settings.model, server.root) != settings.model  # A folder answers to its name as written.
     values = {
         "--served-model-name": settings.served_name or (settings.model if moved else None),
@@ -131,11 +128,11 @@ def _plan_embedded(server: Server, items: int | None, online: bool) -> Launch:
         )
     require_extra("embedded", "Running a model without a GPU")
     model = find_model(settings.model, settings.revision, server.root, online=online)
-    if not chosen:
-        _log.info("No NVIDIA GPU was found, so %s runs on the CPU with the embedded engine.", settings.model)
+    fallback = f"No NVIDIA GPU was found, so {settings.model} runs on the CPU with the embedded engine."
+    notices = [] if chosen else [fallback]
     asked = _asked_flags(server)
     if ignored := [name for name in asked if name not in _EMBEDDED_FLAGS]:
-        _log.warning("The embedded engine ignores %s.", ", ".join(ignored))
+        notices.append(f"The embedded engine ignores {', '.join(ignored)}.")
     profile = PROFILES[choose_profile(settings.profile, server.default_profile, [])]
     text_only: Flags = {"--language-model-only": []} if "--language-model-only" in profile else {}
     flags = override({"--host": ["127.0.0.1"]} | text_only, without(asked, ignored))
@@ -149,6 +146,7 @@ def _plan_embedded(server: Server, items: int | None, online: bool) -> Launch:
         model_name=value_of(flags, "--served-model-name") or settings.model,
         gpu_groups=[[]] * (settings.replicas if chosen else 1),
         max_in_flight=1,
+        notices=notices,
     )
 
 
@@ -161,9 +159,10 @@ def _plan_vllm(server: Server, online: bool) -> Launch:
         )
     pinned = settings.vllm_version or vllm_env.DEFAULT_VERSION
     program = [str(vllm_env.vllm_program(pinned)), "serve"]
+    launch = _plan_gpu(server, "vllm", program, gpus, {"version": pinned}, online)
     if settings.engine != "vllm":
-        _log.info("An NVIDIA GPU was found (%s), so %s runs on vLLM %s.", gpus[0].name, settings.model, pinned)
-    return _plan_gpu(server, "vllm", program, gpus, {"version": pinned}, online)
+        launch.notices.insert(0, f"An NVIDIA GPU was found, so {settings.model} runs on vLLM {pinned}.")
+    return launch
 
 
 def _plan_command(server: Server) -> Launch:
@@ -174,8 +173,7 @@ def _plan_command(server: Server) -> Launch:
         raise UsageError(f"The server `{server.name}` runs `{first}`, which is not a program here; correct `command`.")
     try:
         gpus = visible_gpus()
-    except DriverError as error:  # The command may not need this machine's GPU.
-        _log.warning("%s", error)
+    except DriverError:  # The command may not need this machine's GPU, and will say so if it does.
         gpus = []
     simulated = any("vllm_sim" in word or word.startswith("--sim-") for word in [first, *rest, *settings.args])
     return _plan_gpu(server, "command", [os.path.abspath(program), *rest], gpus, {"simulated": simulated})
@@ -203,7 +201,8 @@ def _plan_gpu(
     defaults = without(PROFILES[profile], explicit)
     if not used and not settings.profile:  # FP8 is not assumed of hardware that cannot be seen.
         defaults = without(defaults, ["--quantization"])
-    defaults = {"--host": ["127.0.0.1"]} | fit_profile(defaults, used, model)
+    defaults, notices = fit_profile(defaults, used, model)
+    defaults["--host"] = ["127.0.0.1"]
     limit_given = "max_in_flight" in settings.model_fields_set
     if limit_given or "--max-num-seqs" not in defaults:
         defaults["--max-num-seqs"] = [str(settings.max_in_flight)]
@@ -221,9 +220,10 @@ def _plan_gpu(
         program,
         model,
         flags,
-        {"flags": render(without(whole, _NOT_IN_ARGS)), "profile": profile, "gpu": gpu_names} | facts,
+        {"flags": render(whole), "profile": profile, "gpu": gpu_names} | facts,
         model_name=value_of(whole, "--served-model-name") or settings.model,
         gpu_groups=groups,
+        notices=notices,
         gpu_memory_share=number_of(whole, "--gpu-memory-utilization", _VLLM_MEMORY_SHARE),
         max_in_flight=settings.max_in_flight if limit_given else int(number_of(whole, "--max-num-seqs", 1)),
     )
@@ -236,7 +236,7 @@ def check_gpu_memory(launch: Launch, replica: int | None = None) -> None:
     try:
         gpus = visible_gpus() if tenants else []
     except DriverError:
-        return  # The plan has reported it, where it matters.
+        return  # The plan has refused it, where it matters.
     for name, count in tenants.items():
         gpu = find_gpu(gpus, name)
         if gpu is None or gpu.total_mib is None or gpu.free_mib is None:

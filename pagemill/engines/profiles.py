@@ -1,13 +1,9 @@
 """Named sets of vLLM flags, fitted to the hardware and the model, and what a GPU cannot do."""
 
-import logging
-
 from pagemill.engines.flags import Flags, number_of, parse_flags, value_of, without
 from pagemill.engines.gpus import Gpu
 from pagemill.engines.resolve import Model
 from pagemill.errors import ServerError, UsageError
-
-_log = logging.getLogger("pagemill")
 
 # Without these, a model can fill its JSON with whitespace, or with keys that nobody asked for, until it is cut off.
 _TIGHT_JSON = '{"backend":"guidance","disable_any_whitespace":true,"disable_additional_properties":true}'
@@ -39,20 +35,20 @@ def choose_profile(named: str | None, default: str, gpus: list[Gpu]) -> str:
     return named
 
 
-def fit_profile(flags: Flags, gpus: list[Gpu], model: Model) -> Flags:
-    """A profile's flags, less what these GPUs or this model cannot take."""
-    flags = dict(flags)
+def fit_profile(flags: Flags, gpus: list[Gpu], model: Model) -> tuple[Flags, list[str]]:
+    """A profile's flags, less what these GPUs or this model cannot take, and what to tell the user of that."""
+    flags, notices = dict(flags), []
     if value_of(flags, "--dtype") == "bfloat16" and (old := [gpu for gpu in gpus if not gpu.has_bfloat16]):
-        _log.info("Using float16, because the %s has no bfloat16.", old[0].name)
+        notices.append(f"Using float16, because the {old[0].name} has no bfloat16.")
         flags["--dtype"] = ["float16"]
     if "--quantization" in flags and model.quantized:
         flags = without(flags, ["--quantization", "--dtype"])
     if "--quantization" in flags and (old := [gpu for gpu in gpus if not gpu.has_fp8]):
-        _log.info("Leaving the weights unquantized, because the %s has no native FP8.", old[0].name)
+        notices.append(f"Leaving the weights unquantized, because the {old[0].name} has no native FP8.")
         del flags["--quantization"]
     if "--max-model-len" in flags and (limit := model.context_tokens):
         flags["--max-model-len"] = [str(min(limit, int(number_of(flags, "--max-model-len", limit))))]
-    return flags
+    return flags, notices
 
 
 def refuse_impossible(flags: Flags, gpus: list[Gpu]) -> None:

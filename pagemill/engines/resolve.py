@@ -104,8 +104,3 @@ def find_model(name: str, revision: str | None, root: Path, *, online: bool = Fa
     file = _hub_config(name, revision) if online else _cached_config(name, revision)
     # The cache keeps a file in a folder named after its commit.
     return Model(name, file.parent.name, _read_config(file)) if file else Model(name, revision)
-
-
-def model_revision(settings: ServerSettings, root: Path) -> str | None:
-    """A folder's digest, or the commit that the local cache holds. It never uses the network."""
-    return find_model(settings.model, settings.revision, root).revision

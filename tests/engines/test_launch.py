@@ -8,7 +8,7 @@ from pagemill.engines import extras
 from pagemill.engines.defaults import default_model
 from pagemill.engines.flags import parse_flags
 from pagemill.engines.launch import MAX_FALLBACK_ITEMS, Launch, check_gpu_memory, plan_launch, preview_launch
-from pagemill.engines.resolve import model_revision, resolve_engine
+from pagemill.engines.resolve import find_model, resolve_engine
 from pagemill.errors import PagemillError, ServerError, UsageError
 from tests.support.gpus import A100, RTX_5090, T4
 from tests.support.simulator import COMMAND
@@ -48,13 +48,10 @@ def test_a_command_gets_the_model_the_port_and_the_flags(server):
 
 
 def test_flags_inside_the_command_are_not_overridden_by_the_profile(server):
-    launch = plan_launch(
-        server(command=[*COMMAND, "--max-model-len", "900", "--served-model-name=x", "--api-key", "k"])
-    )
+    launch = plan_launch(server(command=[*COMMAND, "--max-model-len", "900", "--served-model-name=x"]))
     assert "--max-model-len" not in launch.flags
     assert launch.model_name == "x"
     assert "900" in launch.manifest["flags"]
-    assert "k" not in launch.manifest["flags"]
 
 
 def test_relative_paths_start_at_the_project(server, tmp_path):
@@ -82,7 +79,6 @@ def test_settings_become_flags(server, machine):
         ({"command": ["no-such-program"]}, "no-such-program"),
         ({"profile": "txt"}, "choose from text"),
         ({"args": ["--port=1"]}, "free port"),
-        ({"args": ["--api_key", "k"]}, "write `api_key`"),
         ({"vllm_version": "../x"}, "must be a version"),
         ({"replicas": 3}, "needs 3 GPUs and 2"),
         ({"gpus": [5]}, "choose from 0, 1"),
@@ -181,11 +177,14 @@ def test_replicas_that_share_a_gpu_share_its_memory(server, machine):
         check_gpu_memory(preview_launch(server(replicas=2, gpus=[0, 0])))
 
 
-def test_auto_falls_back_for_a_small_run_and_says_so(server, embedded, caplog):
+def test_auto_falls_back_for_a_small_run_and_says_so(server, embedded, caplog, tmp_path):
     caplog.set_level(logging.INFO, "pagemill")
-    launch = preview_launch(server(replicas=8, args=["--enforce-eager", "--max-model-len=2000"]), MAX_FALLBACK_ITEMS)
+    (tmp_path / "m").mkdir()
+    preview_launch(server())
+    assert not caplog.text
+    launch = plan_launch(server(replicas=8, args=["--enforce-eager", "--max-model-len=2000"]), MAX_FALLBACK_ITEMS)
     assert (launch.engine, launch.replicas, launch.max_in_flight) == ("embedded", 1, 1)
-    assert launch.flags == ["--host", "127.0.0.1", "--language-model-only", "--max-model-len", "2000"]
+    assert " ".join(launch.flags) == "--host 127.0.0.1 --language-model-only --served-model-name m --max-model-len 2000"
     assert "on the CPU with the embedded engine" in caplog.text
     assert "ignores --enforce-eager" in caplog.text
 
@@ -221,24 +220,24 @@ def test_a_missing_model_folder_is_named(server, embedded):
         plan_launch(server(model="./gone"))
 
 
-def test_a_folder_has_a_new_revision_when_a_file_changes(server, tmp_path):
-    settings = server(model=model_folder(tmp_path)).settings
-    first = model_revision(settings, tmp_path)
+def test_a_folder_has_a_new_revision_when_a_file_changes(tmp_path):
+    folder = model_folder(tmp_path)
+    first = find_model(folder, None, tmp_path).revision
     (tmp_path / "tuned" / ".DS_Store").write_text("x")
-    assert model_revision(settings, tmp_path) == first
+    assert find_model(folder, None, tmp_path).revision == first
     (tmp_path / "tuned" / "model.safetensors").write_text("x")
-    assert model_revision(settings, tmp_path) != first
+    assert find_model(folder, None, tmp_path).revision != first
 
 
-def test_a_hub_model_has_the_commit_in_the_cache(server, tmp_path, monkeypatch):
+def test_a_hub_model_has_the_commit_in_the_cache(tmp_path, monkeypatch):
     repository = tmp_path / "hub" / "models--a--b"
     (repository / "snapshots" / "c0ffee").mkdir(parents=True)
     (repository / "snapshots" / "c0ffee" / "config.json").write_text("{}")
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text("c0ffee")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    assert model_revision(server(model="a/b").settings, tmp_path) == "c0ffee"
-    assert model_revision(server(model="not a hub name!").settings, tmp_path) is None
+    assert find_model("a/b", None, tmp_path).revision == "c0ffee"
+    assert find_model("not a hub name!", None, tmp_path).revision is None
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pynvml
 
-from pagemill.engines.gpus import GpuMeter
+from pagemill.engines.meter import GpuMeter
 from tests.support.simulator import wait_until
 
 

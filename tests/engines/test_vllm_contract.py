@@ -36,6 +36,7 @@ ON_THE_CPU = {
     "GLOO_SOCKET_IFNAME": "lo",
     "VLLM_CPU_KVCACHE_SPACE": "1",
     "CUDA_VISIBLE_DEVICES": "",
+    "TORCHDYNAMO_DISABLE": "1",  # or it compiles C++ in the middle of a request
 }
 PRICES = {"Blue Kettle": 24.5, "Oak Stool": 61.0, "Wool Scarf": 18.25}
 PRODUCT = {
@@ -46,16 +47,14 @@ PRODUCT = {
 }
 PARSE_FLAGS = """
 import json, sys
+from operator import attrgetter
 from vllm.entrypoints.launchers.cli_args import make_arg_parser
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
 parser = make_arg_parser(FlexibleArgumentParser())
 parsed = {name: parser.parse_args(["model", *flags]) for name, flags in json.loads(sys.argv[1]).items()}
-facts = {
-    name: [args.structured_outputs_config.disable_any_whitespace, args.gpu_memory_utilization, args.mm_encoder_attn_dtype]
-    for name, args in parsed.items()
-}
-print(json.dumps(facts))
+read = attrgetter("structured_outputs_config.disable_any_whitespace", "gpu_memory_utilization", "mm_encoder_attn_dtype")
+print(json.dumps({name: read(args) for name, args in parsed.items()}))
 """
 
 
@@ -135,7 +134,7 @@ async def test_a_reply_with_no_room_is_cut_off(server):
     assert (reply.finish_reason, reply.completion_tokens) == ("length", 3)
 
 
-async def test_the_relaxed_schema_is_accepted_where_the_full_one_is_not(server):
+async def test_the_relaxed_schema_is_accepted_and_gives_only_its_keys(server):
     properties = {
         "tags": {"type": "array", "items": {"enum": ["a"]}, "uniqueItems": True, "contains": {}, "maxItems": 1},
         "code": {"type": "string", "format": "shop-code", "maxLength": 5},
