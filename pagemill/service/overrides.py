@@ -1,6 +1,7 @@
 """A caller's own schema. A schema can take very long to check or apply, so both happen in workers that time out."""
 
 import json
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -33,6 +34,11 @@ def _judge(job: tuple[_Key, str | None, bool]) -> Judgement:
     return _compiled(job[0]).judge(*job[1:])
 
 
+@dataclass(frozen=True)
+class _Unjudged:
+    text: str | None
+
+
 class _Verdicts:
     """Stands in for the `RecordSchema` of a task, with what the workers found."""
 
@@ -42,7 +48,7 @@ class _Verdicts:
 
     def judge(self, text: str | None, lenient: bool = False) -> Judgement:
         """The merged parts of a document are no reply, so they pass here and are judged afterwards."""
-        return self.known.get(text) or Judgement(Status.VALID)
+        return self.known.get(text) or Judgement(Status.VALID, _Unjudged(text))
 
 
 class _Dataset(DatasetSettings):
@@ -71,8 +77,8 @@ class CallersSchema:
 
     async def ask(self, client: GatewayClient, item: Item) -> Outcome:
         outcome = await Asker(self._task, _JudgingClient(client, self)).ask(item)
-        if outcome.status is Status.VALID and outcome.value is None:
-            verdict = await self.judge(outcome.output, lenient=False)
+        if isinstance(outcome.value, _Unjudged):
+            verdict = await self.judge(outcome.value.text, lenient=False)
             outcome.status, outcome.value, outcome.error = verdict.status, verdict.value, verdict.error or outcome.error
         return outcome
 
