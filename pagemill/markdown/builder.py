@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborNode
 from pagemill.markdown import hints as hint
 from pagemill.markdown.code import code_block
 from pagemill.markdown.inline import BREAK, Inline, absolute
-from pagemill.markdown.page import Block, Kind, Nest, Page
+from pagemill.markdown.page import Block, Kind, Nest, Page, Region
 from pagemill.markdown.table import Cell, Table, span
 from pagemill.markdown.text import has_money, squeeze
 
@@ -66,9 +66,15 @@ class Builder:
         self._linked = 0
         self._flushes += 1
 
-    def drop_if_junk(self, first_part: int, hints: int) -> None:
-        """For an inline element, which has no block of its own to be judged by."""
-        if hints & (hint.HIDDEN | hint.ICON | hint.CHROME):
+    def close_hinted(self, hints: int, first_block: int, first_part: int) -> None:
+        """Notes the element's region. One that lies within a block is judged at once."""
+        blocks = self._page.blocks
+        if len(blocks) > first_block:
+            self.flush()
+            start = first_block + 1 if first_part else first_block  # It shares that block with the text before it.
+            if start < len(blocks):
+                self._page.regions.append(Region(start, len(blocks), hints))
+        elif hints & (hint.HIDDEN | hint.ICON | hint.CHROME):
             text = "".join(self.inline.parts[first_part:]).strip()
             is_glyph = hints & hint.ICON and text.islower() and "_" in text
             if hints & hint.HIDDEN or is_glyph or (hints & hint.CHROME and text in ("¶", "#", "[edit]")):
@@ -220,7 +226,8 @@ class Builder:
             return self._close_cell, (table.caption, len(self._page.blocks))
         if not table.rows:
             return None
-        cell = Cell([], tag == "th", span(attributes.get("colspan")), span(attributes.get("rowspan")))
+        in_head = len(table.rows) == 1 and bool((row := node.parent) and row.parent and row.parent.tag == "thead")
+        cell = Cell([], tag == "th" or in_head, span(attributes.get("colspan")), span(attributes.get("rowspan")))
         table.rows[-1].append(cell)
         return self._close_cell, (cell.blocks, len(self._page.blocks))
 

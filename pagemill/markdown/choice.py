@@ -42,7 +42,7 @@ def converter_version(settings: ConverterSettings, root: Path) -> str:
 
 def converter_fingerprint(settings: ConverterSettings, root: Path) -> object:
     """What the user chose. Our own version is left out, so that an upgrade redoes nothing unasked."""
-    chosen = settings.model_dump(mode="json", exclude_defaults=True) | {"name": settings.name}
+    chosen: dict[str, Any] = settings.model_dump(mode="json", exclude_defaults=True) | {"name": settings.name}
     if settings.options:
         chosen["options"] = dict(sorted(chosen["options"].items()))
     if settings.name not in BUILT_IN:
@@ -66,7 +66,7 @@ def user_converter(settings: ConverterSettings, root: Path) -> Callable[[str, st
         _check_call(settings, signature, "", **{"url": None, **options})
         return lambda html, url: function(html, **{"url": url, **options})
     second = others[0] if others and others[0].kind < inspect.Parameter.VAR_POSITIONAL else None
-    if second and second.default is second.empty and second.name not in options:
+    if second and (second.default is second.empty or "url" in second.name) and second.name not in options:
         _check_call(settings, signature, "", None, **options)
         return lambda html, url: function(html, url, **options)
     _check_call(settings, signature, "", **options)

@@ -20,6 +20,7 @@ _NAMED_THINGS = re.compile(r"product|article|posting|recipe|event|book", re.I)
 _HINTS = {"price": hint.PRICE, "sku": hint.SKU, "brand": hint.BRAND, "author": hint.AUTHOR, "published": hint.DATE}
 _ELSEWHERE = hint.RELATED | hint.OVERLAY | hint.COMMENTS
 _LISTING = 6
+_ONLY_LABEL = re.compile(r"(?:(?:posted|written|by|von|par|author|autor|brands?|marke)\W*)+", re.I)
 _CODE = re.compile(r"(?:\D{0,25}[\s:#])?((?=\S*\d)[\w./-]{3,})")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d\d?[./]\d\d?[./]\d\d")
 
@@ -36,8 +37,8 @@ def microdata_facts(page: Page, content: Content) -> Iterator[tuple[str, str]]:
             yield key, _value(clue.node)
 
 
-def element_facts(page: Page, content: Content, keys: set[str]) -> Iterator[tuple[str, str]]:
-    """For each key, the plausible node that is nearest to the page's title."""
+def element_facts(page: Page, content: Content, keys: set[str], near: bool = False) -> Iterator[tuple[str, str]]:
+    """For each key, the plausible node that is nearest to the page's title; with `near`, only if it is close by."""
     title = content.title or 0
 
     def distance(clue: Clue) -> int:
@@ -48,7 +49,7 @@ def element_facts(page: Page, content: Content, keys: set[str]) -> Iterator[tupl
         clues = [clue for clue in page.clues if clue.hints & _HINTS[key] and not _against(clue, content) & _ELSEWHERE]
         if key in ("price", "sku") and _is_listing(clues, content):
             continue
-        if key == "brand":  # Menus and footers name other brands.
+        if near:
             clues = [clue for clue in clues if distance(clue) < 20]
         for clue in sorted(clues, key=distance)[:12]:
             if value := _price(clue.node) if key == "price" else _plausible(key, _value(clue.node)):
@@ -135,4 +136,6 @@ def _plausible(key: str, value: str) -> str:
         return value if len(value) <= 70 and _YEAR.search(value) else ""
     if key == "sku":
         return match[1] if len(value) <= 60 and (match := _CODE.fullmatch(value)) else ""
+    if _ONLY_LABEL.fullmatch(value):
+        return ""
     return value if 2 <= len(value) <= (90 if key == "author" else 30) and value[0].isalpha() else ""

@@ -132,7 +132,7 @@ def _keep_facts_beside(blocks: list[Block], keep: list[bool], junk: list[int], t
     }
     for index in beside:
         block = blocks[index]
-        is_short = block.size < _SENTENCE and index > title - 15
+        is_short = block.size < 2 * _SENTENCE and index > title - 15
         is_pair = (
             is_short and index + 1 in beside and all(_LABELLED.match(it.plain) for it in blocks[index : index + 2])
         )

@@ -1,6 +1,7 @@
 """HTML to Markdown, by the converter that a dataset chose."""
 
 import codecs
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -43,9 +44,10 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
         return Converted(_with_facts(page, main_content(page), render(page.blocks)), ours)
     page, content, body = _by_us(parseable, url, settings.links)
     if settings.fallback and len(body) < _TOO_LITTLE and content.doubtful_prose > 2 * _TOO_LITTLE:
-        other = _by_trafilatura(parseable, url if settings.links else None, {"include_links": settings.links})
-        if len(other) > max(2 * len(body), _TOO_LITTLE):
-            return Converted(_with_facts(page, content, other), trafilatura_version())
+        with suppress(Exception):  # Whatever stops the fallback, our little is better than nothing.
+            other = _by_trafilatura(parseable, url if settings.links else None, {"include_links": settings.links})
+            if len(other) > max(2 * len(body), _TOO_LITTLE):
+                return Converted(_with_facts(page, content, other), trafilatura_version())
     return Converted(_with_facts(page, content, body), ours)
 
 
@@ -75,7 +77,11 @@ def _as_bytes(text: str) -> bytes:
 def _by_trafilatura(html: bytes, url: str | None, options: dict[str, Any]) -> str:
     import trafilatura
 
-    markdown = trafilatura.extract(html.decode(), url=url, **options | {"output_format": "markdown"})
+    options = options | {"output_format": "markdown"}
+    try:
+        markdown = trafilatura.extract(html.decode(), url=url, **options)
+    except RecursionError as error:
+        raise ItemError("its HTML is nested deeper than the limit of trafilatura") from error
     return _as_bytes(markdown or "").decode()
 
 

@@ -11,7 +11,10 @@ from pagemill.markdown.labels import labelled_facts, script_fact
 from pagemill.markdown.page import Page
 from pagemill.markdown.text import SURROGATE, letters, squeeze
 
-_ORDER = ["title", "name", "brand", "price", "highest_price", "currency", "availability", "sku", "product_id", "mpn", "gtin", "isbn", "model", "color", "rating", "reviews", "author", "published", "modified", "starts", "ends", "location", "employer", "site", "url", "description", "text"]
+_ORDER = (
+    "title name brand price highest_price currency availability sku product_id mpn gtin isbn model color rating "
+    "reviews author published modified starts ends location employer site url description text"
+)
 _META = {
     "name": "og:title twitter:title dc.title citation_title",
     "brand": "product:brand og:brand brand",
@@ -43,7 +46,7 @@ def front_matter(page: Page, content: Content, body: str) -> str:
     if not body and not facts.keys() & {"price", "sku", "gtin", "text"} and not _has_subject(page, facts):
         return ""
     _drop_repeats(facts, body)
-    lines = [f"{key}: {_yaml(facts[key])}" for key in _ORDER if key in facts]
+    lines = [f"{key}: {_yaml(facts[key])}" for key in _ORDER.split() if key in facts]
     return "\n".join(["---", *lines, "---"]) if lines else ""
 
 
@@ -61,14 +64,14 @@ def _facts(page: Page, content: Content) -> dict[str, str]:
                 facts[key] = value
 
     add(_declared(page, content))
-    is_declared_product = "price" in facts or "product" in page.meta.get("og:type", "")
     add(element_facts(page, content, {"price", "sku"} - facts.keys()))
-    if is_declared_product or facts.keys() & {"price", "sku"}:
+    is_product = "product" in page.meta.get("og:type", "") or bool(facts.keys() & {"price", "sku"})
+    if is_product:
         add(labelled_facts(page, content, {"sku", "brand"} - facts.keys()))
-        add(element_facts(page, content, {"brand"} - facts.keys()))
+        add(element_facts(page, content, {"brand"} - facts.keys(), near=True))
         add((key, script_fact(page.html, key)) for key in ("sku", "brand") if key not in facts)
-    if not is_declared_product:
-        add(element_facts(page, content, {"author", "published"} - facts.keys()))
+    # Further down a product's page, names and dates belong to its reviews.
+    add(element_facts(page, content, {"author", "published"} - facts.keys(), near=is_product))
     return facts
 
 
@@ -91,6 +94,8 @@ def _cleaned(key: str, value: str) -> str:
     elif key in ("published", "modified"):
         value = _TIME_OF_DAY.sub("", value)
     if key == "price" and _ZERO.fullmatch(value):
+        return ""
+    if key == "published" and value.startswith(("0000", "0001", "1970-01-01")):
         return ""
     if key in ("author", "brand") and value.startswith(("http:", "https:")):
         return ""

@@ -55,8 +55,8 @@ _WORDS = {
     "subscribe signup login signin ad ads advert advertisement adsense sponsored skip skiplink toolbar topbar "
     "minicart dropdown facet facets filter filters refinements toc tooltip respond tagcloud editsection "
     "headerlink",
-    OVERLAY: "cookie cookies consent gdpr onetrust cookiebot cookieconsent cookiebar cookiebanner cookienotice cmp cmplz "
-    "modal popup popover dialog lightbox drawer offcanvas flyout",
+    OVERLAY: "cookie cookies consent gdpr onetrust cookiebot cookieconsent cookiebar cookiebanner cookienotice "
+    "cmplz modal popup popover dialog lightbox drawer offcanvas flyout",
     ASIDE: "sidebar aside rail masthead secondary",
     RELATED: "related relatedposts recommended recommendations recommendation recommend recs similar upsell upsells "
     "crosssell recently trending popular outbrain taboola suggestions also",

@@ -14,6 +14,7 @@ _SOURCE = "\ud803"
 _END = "\ud804"
 
 _GLUED = re.compile(rf"(?<=\w[a-zß-ÿа-я:]){SEAM}+(?=[A-ZÀ-ÞА-Я\d$€£])|(?<=[\d€%]){SEAM}+(?=[\d$€£]|[A-Z][a-z])")
+_SPLIT_NUMBER = re.compile(rf"\*\*([^*\s]{{0,12}}\d)\*\*(?={SEAM}?[.,]\d)")
 _LINK_MARKS = re.compile(f"{_LINK}|{_TARGET}[^{_END}]*{_END}")
 _BACKTICKS = re.compile("`+")
 _IMAGE_SOURCE = re.compile(f"{_SOURCE}[^{_END}]*{_END}")
@@ -29,6 +30,8 @@ class Inline:
         """The Markdown so far, with and without link targets, and starts afresh."""
         text = "".join(self.parts)
         self.parts.clear()
+        if "**" in text:
+            text = _SPLIT_NUMBER.sub(r"\1", text.replace(f"**{SEAM}**", SEAM))
         if not text.isascii():
             if SEAM in text:
                 text = _GLUED.sub(" ", text).replace(SEAM, "")

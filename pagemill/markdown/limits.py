@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from pagemill.errors import ItemError
+from pagemill.markdown.text import word_set
 
 MAX_DEPTH = 10_000
 MAX_ELEMENTS = 500_000
@@ -14,8 +15,9 @@ _TAG = re.compile(
     rb"<(?:(script|style|textarea)\b.*?(?:</\1|\Z)|!--.*?(?:-->|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+>)", re.I | re.S
 )
 # Tags with no content, and tags that the next of their kind closes.
-_NEVER_DEEPEN = frozenset(
-    ["a", "area", "base", "body", "br", "col", "colgroup", "dd", "dt", "embed", "form", "head", "hr", "html", "img", "input", "li", "link", "meta", "option", "optgroup", "p", "param", "rp", "rt", "source", "tbody", "td", "tfoot", "th", "thead", "tr", "track", "wbr", "path", "circle", "rect", "line", "polygon", "polyline", "ellipse", "stop", "use"]
+_NEVER_DEEPEN = word_set(
+    "a area base body br col colgroup dd dt embed form head hr html img input li link meta option optgroup p param "
+    "rp rt source tbody td tfoot th thead tr track wbr path circle rect line polygon polyline ellipse stop use"
 )
 _CLOSED_WITH_PARAGRAPH = frozenset({"p", "li", "td", "th", "tr", "dd", "dt"})
 

@@ -4,25 +4,30 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from pagemill.markdown import hints as hint
 from pagemill.markdown.builder import Attributes, Builder
 from pagemill.markdown.inline import SEAM, absolute
 from pagemill.markdown.limits import MAX_DEPTH, too_deep
-from pagemill.markdown.page import Clue, Page, Region
-from pagemill.markdown.text import squeeze
+from pagemill.markdown.page import Clue, Page
+from pagemill.markdown.text import squeeze, word_set
 
-_IGNORED = frozenset(
-    ["-comment", "script", "style", "svg", "template", "iframe", "canvas", "audio", "video", "noembed", "datalist", "textarea", "rp", "map", "source", "track"]
+_IGNORED = word_set(
+    "-comment script style svg template iframe canvas audio video noembed noframes datalist textarea rp map source "
+    "track"
 )
 _METADATA = frozenset({"meta", "link", "title"})
-_BLOCKS = frozenset(
-    ["address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup", "hr", "legend", "li", "main", "menu", "nav", "noframes", "noscript", "ol", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul", "xmp"]
+_BLOCKS = word_set(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noscript ol p pre section summary table "
+    "tbody td tfoot th thead tr ul xmp"
 )
 _NO_CHILDREN = frozenset({"br", "hr", "img", "input"}) | Builder.READ_WHOLE
 _NO_TEXT = frozenset({"head", "table", "tbody", "thead", "tr"})  # White space in them means nothing.
 _NOTHING: Iterator[LexborNode] = iter(())
+# In XHTML these may close themselves; read as HTML, they would swallow the page.
+_SELF_CLOSED = re.compile(rb"<(script|title|textarea|iframe|style)(\s[^<>]{0,500})?/>", re.I)
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4}", re.I)
 _MENU = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.RELATED | hint.HEADER
 _MAX_MENU_CHECKS = 200
@@ -34,7 +39,10 @@ _Frame = tuple[Iterator[LexborNode], tuple[Callable[[Any], None], Any] | None, i
 
 def read_page(html: bytes, url: str | None, links: bool, skip_menus: bool) -> Page:
     """With `skip_menus`, what is plainly a menu is not read at all, which halves the work on most pages."""
-    tree = LexborHTMLParser(html)
+    if b"xhtml" in html[:400].lower():
+        html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
+    # With events on, each <option> makes the parser go through those before it.
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     page = Page(html)
     page.json_ld = [it.text() for it in tree.tags("script") if "ld+json" in (it.attributes.get("type") or "").lower()]
     base = None
@@ -110,13 +118,8 @@ def _walk(root: LexborNode, page: Page, builder: Builder, skipped: int) -> None:
                 builder.flush()
             if closing:
                 closing[0](closing[1])
-            if hints:
-                if len(blocks) > first_block:
-                    if hints & hint.REGION:
-                        builder.flush()
-                        page.regions.append(Region(first_block, len(blocks), hints))
-                elif len(parts) > first_part:
-                    builder.drop_if_junk(first_part, hints)
+            if hints & (hint.REGION | hint.ICON):
+                builder.close_hinted(hints, first_block, first_part)
             touching = True
 
 

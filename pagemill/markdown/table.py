@@ -58,7 +58,7 @@ def _holds_data(rows: list[list[Cell]]) -> bool:
 
 def _is_page_part(cell: Cell, alone: bool) -> bool:
     size = sum(block.size for block in cell.blocks)
-    if alone and (len(cell.blocks) > 1 or size > _LONGEST_CELL / 4):
+    if alone and (any(block.level for block in cell.blocks) or size > _LONGEST_CELL / 4):
         return True
     return size > _LONGEST_CELL or any(block.kind == "table" or 0 < block.level < 3 for block in cell.blocks)
 

@@ -22,6 +22,10 @@ def has_money(text: str) -> bool:
     return bool(_NONZERO.search(text)) and bool(amount := MONEY.search(text)) and bool(_NONZERO.search(amount[0]))
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def squeeze(text: str) -> str:
     """One line with single spaces, and no control characters or icon-font glyphs."""
     text = " ".join(text.split())

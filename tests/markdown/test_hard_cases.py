@@ -95,6 +95,14 @@ KEPT = {
         f'<article><h1>Kettle</h1>{STORY}<footer>By Ada Obi, <time datetime="2024-03-05">Tuesday</time></footer>',
         ["Ada Obi", "2024-03-05"],
     ),
+    "text before a tooltip": (
+        f'{STORY}<div>Holds 2 l <span class="tooltip"><div>Tip</div></span></div>',
+        ["Holds 2 l"],
+    ),
+    "price in a card's footer": (
+        "<h1>Pans</h1>" + "".join(f'<div><h3>Pan {n}</h3><div class="card-footer">${n}.50</div></div>' for n in (1, 2)),
+        ["$1.50", "$2.50"],
+    ),
     "forum": (
         f"<h1>Kettle</h1><p>{TEXT}</p>" + "".join(f'<div class="comment">Reply {n}: {TEXT}</div>' for n in range(40)),
         ["Reply 0", "Reply 39"],

@@ -17,6 +17,12 @@ CASES = {
     "headings": ("<h1>A <b>b</b></h1><h3>C<br>d</h3><p>e</p>", "# A b\n\n### C d\n\ne"),
     "emphasis": ("<p>a<b> bold </b>and <em>thin</em> <del>$9</del></p>", "a **bold** and *thin* ~~$9~~"),
     "a value is not split by marks": ("<p>AB<b>12</b>C and snake_case * 2</p>", "AB12C and snake_case * 2"),
+    "nor is a number": ("<p><b>$19</b><span>.99</span> <b>in </b><b>st</b><b>ock</b></p>", "$19.99 **in** **stock**"),
+    "XHTML": ('<html xmlns="http://www.w3.org/1999/xhtml"><script src="a"/><p>text</p></html>', "text"),
+    "header of plain cells": (
+        "<table><thead><tr><td>a<td>b<tbody><tr><td>1<td>2</table>",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+    ),
     "line breaks": ("<p>one<br>two<br><br><br>three</p>", "one\ntwo\n\nthree"),
     "entities": ("<p>a&nbsp;&amp; b &lt; c&shy;d</p>", "a & b < cd"),
     "nested lists": (
