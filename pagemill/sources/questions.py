@@ -42,8 +42,7 @@ def _load_image(source: Source, folder: Path, group: Group) -> Capture | ItemErr
         return error
     image = loose.blank_capture(owner)
     try:
-        if owner.remote and owner.is_small:
-            owner.fetch()
+        owner.fetch()
         loose.load(owner, image, *owner.whole.head())
     except ItemError as error:
         return ItemError(f"the image {group.reference} cannot be used: {error}")

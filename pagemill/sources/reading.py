@@ -80,7 +80,7 @@ def read_spans(spans: Sequence[Span], root: Path | str, settings: ReadSettings, 
     try:
         for span in spans:
             source = Source(span.file, root, settings, state_dir)
-            fetch = source.remote and source.is_small and span.start == 0 and span.last
+            fetch = source.is_small_object and span.start == 0 and span.last
             ahead.append((source, span, pool.submit(_fetch, source) if fetch else None))
             held += span.file.size if fetch else 0
             while held > _AHEAD_BYTES or len(ahead) > _AHEAD_SPANS:

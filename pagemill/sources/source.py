@@ -29,9 +29,9 @@ class Source:
         self._held: bytes | None = None
 
     @property
-    def is_small(self) -> bool:
-        """Whether one request may fetch it into memory. A web server may give no size."""
-        return self.file.size <= _SMALL_BYTES and (self.file.size > 0 or not is_web(self.location))
+    def is_small_object(self) -> bool:
+        """Whether it is remote, and one request may fetch it into memory. A web server may give no size."""
+        return self.remote and self.file.size <= _SMALL_BYTES and (self.file.size > 0 or not is_web(self.location))
 
     @property
     def modified_at(self) -> datetime | None:
@@ -51,8 +51,8 @@ class Source:
         return capture
 
     def fetch(self) -> None:
-        """Takes a small remote file into memory, with one request."""
-        if self._held is not None:
+        """Takes the file into memory with one request, if it is remote and small."""
+        if self._held is not None or not self.is_small_object:
             return
         size = self.file.size
         # Given no range, s3fs asks for the size first. The extra byte shows an object that has grown.

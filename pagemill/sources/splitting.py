@@ -22,7 +22,7 @@ def _passes_for_one_item(source: Source) -> bool:
     name = source.file.name
     if not source.remote or named_container(name):
         return False
-    return named_type(name) is not None or (source.is_small and source.file.size <= _LARGEST_UNNAMED_PAGE)
+    return named_type(name) is not None or (source.is_small_object and source.file.size <= _LARGEST_UNNAMED_PAGE)
 
 
 def split_container(source: Source, container: Container, size: int, after: Span | None = None) -> Iterator[Span]:
@@ -35,6 +35,7 @@ def _split(source: Source, size: int, after: Span | None) -> Iterator[Span]:
     asking = source.settings.task == "answer"
     if _passes_for_one_item(source):
         return iter([Span(source.file, max(1, len(source.settings.questions)) if asking else 1)])
+    source.fetch()
     codec, head = source.whole.head()
     if container := container_of(source.file.name, head, codec is not None):
         return split_container(source, container, size, after)
