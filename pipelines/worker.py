@@ -35,7 +35,7 @@ def execute(
     """Raises the step's own error. The command tries again by itself, so the daemon must not."""
     try:
         return job.execute_in_process(
-            {"loggers": {"console": {"config": {"log_level": "INFO" if is_verbose() else "CRITICAL"}}}},
+            {"loggers": {"console": {"config": {"log_level": "DEBUG" if is_verbose() else "CRITICAL"}}}},
             instance,
             tags={tags.COMMAND_LINE: "true", tags.OWNER: tags.this_process(), "dagster/max_retries": "0"} | extra_tags,
             **options,
