@@ -32,9 +32,10 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 def _on_ground(image: Image.Image) -> Image.Image:
     """Sparse light marks are light ink, and go on black. All else goes on white."""
     alpha, colours = image.getchannel("A"), image.convert(image.mode[:-1])
-    faintest, strongest = alpha.getextrema()
-    if faintest == 255:
+    levels = np.flatnonzero(alpha.histogram())
+    if levels[0] == 255:
         return colours
+    strongest = int(levels[-1])
     visible = ImageStat.Stat(colours.convert("L"), alpha.point([255 * (2 * a > strongest) for a in range(256)]))
     light_ink = 0 < visible.count[0] < image.width * image.height / 2 and visible.mean[0] > 150
     ground = Image.new(colours.mode, image.size, "black" if light_ink else "white")

@@ -138,7 +138,7 @@ def render(page: pdfium.PdfPage, resolution: Resolution) -> Raster:
     width, height = fit(points[0] * scale, points[1] * scale, resolution.max_pixels)
     # `page.render` rounds the size up, which can break the budget and blurs a scan by one pixel.
     bitmap = pdfium.PdfBitmap.new_native(width, height, pdfium_c.FPDFBitmap_BGR, rev_byteorder=True)
-    bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+    pdfium_c.FPDFBitmap_FillRect(bitmap, 0, 0, width, height, 0xFFFFFFFF)
     call = (bitmap, page, 0, 0, width, height, 0, pdfium_c.FPDF_ANNOT | pdfium_c.FPDF_REVERSE_BYTE_ORDER)
     pdfium_c.FPDF_RenderPageBitmap(*call)
     if page.formenv:

@@ -14,16 +14,17 @@ from pagemill.ocr.types import Block, Flag, PageText
 # Mean confidences. Turned or mirrored print reads at 25 to 50.
 _CLEAN, _UPRIGHT, _PLAUSIBLE = 90, 70, 60
 _SURE_ORIENTATION = 2
+_BEST_TYPE, _POSTER_TYPE = 35, 100  # heights of words, in pixels
 
 
 def read_scan(page: int, raster: Raster, ink: Ink, tesseract: Tesseract) -> PageText:
     found = _best_reading(raster, ink, tesseract)
     if found is None:
         return PageText.blank(page, raster.image.size)
-    rotation, reading = found
+    rotation, upright, reading = found
     flags = [Flag.FAINT] * ink.faint + [Flag.LOW_CONFIDENCE] * (0 < reading.confidence < _PLAUSIBLE)
-    size = raster.image.size[::-1] if rotation % 180 else raster.image.size
-    return PageText.of(page, f"tesseract {tesseract_version()}", size, unbroken(reading.blocks()), flags, rotation)
+    converter = f"tesseract {tesseract_version()}"
+    return PageText.of(page, converter, upright.image.size, unbroken(reading.blocks()), flags, rotation)
 
 
 def bears_print(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
@@ -37,22 +38,27 @@ def is_mirrored(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
     return _is_print(back) and back.sure_characters > 2 * tesseract.read(Raster(cleaned, raster.dpi)).sure_characters
 
 
-def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, Reading] | None:
-    """None where doubtful marks turn out to be show-through or dirt."""
+def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, Raster, Reading] | None:
+    """The turn, the pixels that were read, and the reading. None where doubtful marks turn out to be show-through or dirt."""
     if ink.light_on_dark:
         raster = Raster(ImageOps.invert(raster.image), raster.dpi)
     if ink.faint:
         raster = Raster(strengthened(raster.image, ink), raster.dpi)
     rotation, reading = _read_upright(raster, tesseract)
     upright = raster.turned(rotation)
+    if reading.type_size > _POSTER_TYPE:
+        smaller = Raster(upright.image.reduce(round(reading.type_size / _BEST_TYPE)))
+        again = tesseract.read(smaller)
+        if again.sure_characters >= reading.sure_characters:
+            upright, reading = smaller, again
     if not ink.faint and (ink.uneven or not _is_print(reading)):
         # Tesseract has one threshold for the whole page, and so loses print that lies in a shadow.
-        cleaned = Raster(strengthened(upright.image, ink), raster.dpi)
+        cleaned = Raster(strengthened(upright.image, ink), upright.dpi)
         again = tesseract.read(cleaned)
         if _is_print(again) and again.sure_characters > 1.25 * reading.sure_characters:
             upright, reading = cleaned, again
     reading = _by_rows_if_better(upright, reading, tesseract)
-    return None if ink.doubtful and not _is_print(reading) else (rotation, reading)
+    return None if ink.doubtful and not _is_print(reading) else (rotation, upright, reading)
 
 
 def _is_print(reading: Reading) -> bool:
@@ -66,13 +72,16 @@ def _read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
         return 0, first
     # Tesseract reads some sideways lines well, but does not put them in order.
     to_beat = first.sure_characters * (0.7 if first.sideways else 1.3)
+    best = 0, first
     for rotation in _turns_to_try(raster, first, tesseract):
         reading = tesseract.read(raster.turned(rotation))
-        better = reading.sure_characters > to_beat and reading.confidence > first.confidence - 10
-        convincing = _is_print(reading) or reading.sure_characters > 2 * to_beat + 40
-        if better and convincing and not reading.sideways:
+        if reading.sideways or reading.sure_characters <= to_beat or reading.confidence < first.confidence - 10:
+            continue
+        if _is_print(reading):
             return rotation, reading
-    return 0, first
+        if first.sideways or reading.sure_characters > 2 * to_beat + 40:
+            best, to_beat = (rotation, reading), reading.sure_characters
+    return best
 
 
 def _turns_to_try(raster: Raster, first: Reading, tesseract: Tesseract) -> list[int]:

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -57,6 +58,12 @@ class Reading:
     def sideways(self) -> bool:
         boxes = [word.box for word in self.words if len(word.text) > 2]
         return 2 * sum(bottom - top > right - left for left, top, right, bottom in boxes) > len(boxes)
+
+    @cached_property
+    def type_size(self) -> float:
+        """The usual height of a word, in pixels."""
+        boxes = [word.box for word in self.words if len(word.text) > 2]
+        return statistics.median([bottom - top for _, top, _, bottom in boxes] or [0])
 
     def blocks(self) -> list[Block]:
         lines = [list(words) for _, words in itertools.groupby(self.words, lambda word: (word.paragraph, word.line))]
@@ -128,9 +135,9 @@ def _words(output: str) -> Iterator[Word]:
             _, _, block, paragraph, line, _, *place, confidence, _ = row
             left, top, width, height = map(int, place)
             found = plain.find(text, at)
-            yield Word(
-                (block, paragraph), line, (left, top, left + width, top + height), float(confidence), text, found != at
-            )
+            spaced = found != at or text[0] < "\u0e00"  # No script below Thai runs its words together.
+            box = left, top, left + width, top + height
+            yield Word((block, paragraph), line, box, float(confidence), text, spaced)
             at = at if found < 0 else found + len(text)
 
 

@@ -56,6 +56,12 @@ async def test_one_page_reads_the_same_however_it_is_saved(read, data, rotation)
     assert [block["order"] for block in page.blocks] == list(range(len(page.blocks)))
 
 
+async def test_a_posters_huge_type_is_read_at_a_smaller_size(read):
+    [page] = await read(encoded(PAGE.resize((5400, 2520))))
+    assert " ".join(page.markdown.split()) == TEXT
+    assert page.width < 2000
+
+
 def test_a_confident_reading_is_the_only_one(monkeypatch):
     calls, run = [], Tesseract._run
     monkeypatch.setattr(Tesseract, "_run", lambda *arguments: calls.append(arguments) or run(*arguments))

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagemill.ocr.bidi import logical_line, logical_word
-from pagemill.ocr.lines import compounds, join_lines
+from pagemill.ocr.lines import compounds, join_lines, unbroken
 from pagemill.ocr.order import reading_order
 from pagemill.ocr.pieces import Piece
+from pagemill.ocr.types import Block
 from tests.support.scans import LINES, TEXT, column, pdf, text_at
 
 TITLE, FOOTER = "Notes for the visitors to our small and sheltered harbour", "Page 7"
@@ -74,7 +75,8 @@ async def test_values_printed_onto_a_form_follow_their_labels(read):
 async def test_what_was_typed_into_a_form_field_is_read(read):
     look = "BT /F 10 Tf 2 4 Td (Petrel) Tj ET"
     objects = [
-        b"<< /Type /Annot /Subtype /Widget /FT /Tx /T (boat) /V (Petrel) /F 4 /Rect [98 696 200 712] /AP << /N 5 0 R >> >>",
+        b"<< /Type /Annot /Subtype /Widget /FT /Tx /T (boat) /V (Petrel) /F 4 "
+        b"/Rect [98 696 200 712] /AP << /N 5 0 R >> >>",
         f"<< /Subtype /Form /BBox [0 0 102 16] /Resources << /Font << /F 3 0 R >> >> /Length {len(look)} >>\n"
         f"stream\n{look}\nendstream".encode(),
     ]
@@ -113,6 +115,14 @@ async def test_a_text_layer_needs_no_tesseract(read, no_tesseract):
 )
 def test_words_split_by_a_line_break(lines, text):
     assert join_lines(lines, compounds(lines)) == text
+
+
+def test_a_caption_between_two_halves_of_a_sentence_goes_last():
+    first = Block("Text", (0, 0, 90, 400), "The boats come in\nwith the")
+    footer, caption = Block("Text", (0, 420, 90, 430), "Page 7"), Block("Text", (60, 300, 140, 320), "The quay.")
+    rest = Block("Text", (110, 0, 200, 400), "evening tide, and\nleave at dawn.")
+    assert unbroken([first, footer, caption, rest]) == [first, rest, caption, footer]
+    assert unbroken([rest, footer, caption, first]) == [rest, footer, caption, first]
 
 
 def test_right_to_left_text_is_in_logical_order():
