@@ -37,6 +37,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Gold:
+    name: str  # as the project file writes it, less any credentials
     labels: list[Label]
     fields: list[str]
     notes: list[str]
@@ -57,7 +58,7 @@ def check_gold(project: Project, name: str) -> list[str]:
     for wanted in dataset.min_accuracy:
         if wanted not in gold.fields:
             advice = suggestion(wanted, gold.fields)
-            raise UsageError(f"`min_accuracy` names `{wanted}`, which is no field labelled in {dataset.gold}; {advice}")
+            raise UsageError(f"`min_accuracy` names `{wanted}`, which is no field labelled in {gold.name}; {advice}")
     return gold.notes
 
 
@@ -65,25 +66,25 @@ def load_gold(project: Project, name: str) -> Gold | None:
     dataset = project.dataset(name)
     if dataset.gold is None:
         return None
-    path = project.locate(dataset.gold)
+    path, shown = project.locate(dataset.gold), public_name(dataset.gold)
     lines, rows = _read(dataset, path)
     headers = list(dict.fromkeys(header for row in rows for header in row))
     naming, fields = _sort_headers(dataset, headers, public_name(path))
     notes = []
     if ignored := [header for header in headers if header not in (*naming, *fields)]:
-        notes.append(f"{dataset.gold}: these columns are no fields, so they are ignored: {', '.join(ignored)}.")
+        notes.append(f"{shown}: these columns are no fields, so they are ignored: {', '.join(ignored)}.")
     columns = {}
     for one in fields:
         columns[one], doubts = _read_field(dataset, one, [row.get(one) for row in rows])
-        notes += [f"{dataset.gold}, line {lines[index]}, {one}: {doubt}." for index, doubt in doubts]
+        notes += [f"{shown}, line {lines[index]}, {one}: {doubt}." for index, doubt in doubts]
     if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{dataset.gold} has {len(notes) - _MOST_NOTES:,} more such cells."]
+        notes[_MOST_NOTES:] = [f"{shown} has {len(notes) - _MOST_NOTES:,} more such cells."]
     labels = []
     for index, row in enumerate(rows):
         if values := {one: column[index] for one, column in columns.items() if column[index]}:
             names = {key: as_text(row[key]) for key in naming if not is_blank(row.get(key))}
             labels.append(Label(values, names, _paths(public_name(path), names.get("file")), lines[index]))
-    return Gold(labels, fields, notes)
+    return Gold(shown, labels, fields, notes)
 
 
 def _read(dataset: DatasetSettings, path: str) -> tuple[list[int], list[dict[str, Any]]]:

@@ -124,7 +124,7 @@ def _add_quality(report: Report, project: Project, totals: Totals, scan: Scan) -
         report["notes"] += gold.notes
         if unmatched and report["items"]:
             report["notes"].append(
-                f"{dataset.gold}: {len(unmatched):,} of {len(gold.labels):,} rows match no item and are not scored, "
+                f"{gold.name}: {len(unmatched):,} of {len(gold.labels):,} rows match no item and are not scored, "
                 f"such as {'; '.join(unmatched[:3])}."
             )
     if dataset.task == "answer":

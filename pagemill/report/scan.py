@@ -145,9 +145,13 @@ class Scan:
         return rates
 
     def doubts(self) -> list[Row]:
-        """A sample of the review table in which every field has its turn."""
+        """A sample of the review table in which every field has its turn. An answer stands beside its question."""
+        rows, context = f"{self._schema}.review", "context"
+        if self._dataset.task == "answer":
+            rows += f" LEFT JOIN (SELECT id, question FROM {self._schema}.captures) USING (id)"
+            context = "question"
         return self._rows(f"""
-            SELECT id, source, url, field, left(value, 300) AS value, reason, context FROM {self._schema}.review
+            SELECT id, source, url, field, left(value, 300) AS value, reason, {context} AS context FROM {rows}
             QUALIFY row_number() OVER (PARTITION BY regexp_replace(field, '\\[\\d+\\]', '', 'g') ORDER BY id, field)
                 <= {_DOUBTS // 3}
             ORDER BY id, field LIMIT {_DOUBTS}""")

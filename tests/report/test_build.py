@@ -126,6 +126,7 @@ def test_questions_by_type_and_by_replica(tmp_path):
     assert quality["by_type"]["form"] == {"anls": 0.75, "exact_match": 0.5, "labels": 2}
     assert (quality["review"]["caught_share"], quality["review"]["reviewed_share"]) == (1, 0.5)
     assert (report["questions_per_hour"], report["pages_per_hour"]) == (4 * 3600, 3600)
+    assert [(doubt["value"], doubt["context"]) for doubt in report["review"]["examples"]] == [("abxy", "Which?")]
     assert (report["imbalance"], report["mm_cache_hit_rate"]) == (0.5, 0.75)
     assert [check["passed"] for check in report["checks"]] == [False, True, False]
 
