@@ -1,5 +1,6 @@
 """Whether a page bears marks, and where. Paper, dust and a scanner's dark edges are not marks."""
 
+import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -74,10 +75,11 @@ def find_ink(image: Image.Image) -> Ink | None:
     middle = np.s_[height // 8 : height - height // 8, width // 8 : width - width // 8]
     tones = paper[middle][::8, ::8]
     bright = float(np.percentile(tones, 95))
-    light_on_dark, uneven = bright < 100, bool(np.mean((tones > 40) & (tones < bright - 60)) > 0.1)
+    uneven = bool(np.mean((tones > 40) & (tones < bright - 60)) > 0.1)
     clear = contrast[middle][contrast[middle] >= _CLEAR]
     if clear.size > _CROWDED * contrast[middle].size:
-        return Ink(int(np.percentile(clear, 90)), False, light_on_dark, uneven)
+        inverted = bright < 100 and _lighter(pixels[middle], paper[middle], _CLEAR)
+        return Ink(int(np.percentile(clear, 90)), False, inverted, uneven)
     grain = 6 * int(np.median(contrast[::4, ::4]))
     areas = _components(contrast >= max(_VISIBLE, min(grain, _CLEAR)))
     marks = _marks([box for box in areas if not _at_rim(box, width, height)])
@@ -85,8 +87,23 @@ def find_ink(image: Image.Image) -> Ink | None:
         return None
     depths = sorted(int(contrast[top:bottom, left:right].max()) for left, top, right, bottom in marks)
     # The third darkest, so that one blot does not make show-through look like print.
-    few = len(marks) <= 4 and all(max(right - left, bottom - top) < 40 for left, top, right, bottom in marks)
-    return Ink(depths[-min(3, len(depths))], few, light_on_dark, uneven)
+    depth = depths[-min(3, len(depths))]
+    left, top, right, bottom = max(marks, key=lambda box: contrast[box[1] : box[3], box[0] : box[2]].sum())
+    inverted = _lighter(pixels[top:bottom, left:right], paper[top:bottom, left:right], _VISIBLE)
+    return Ink(depth, _may_be_dirt(marks), inverted and (bright < 100 or depth < _CLEAR), uneven)
+
+
+def _lighter(pixels: np.ndarray, paper: np.ndarray, by: int) -> bool:
+    """Whether most of what stands out from the paper is lighter than it."""
+    difference = pixels.astype(np.int16) - paper
+    return bool(np.count_nonzero(difference >= by) > np.count_nonzero(difference <= -by))
+
+
+def _may_be_dirt(marks: list[_Bounds]) -> bool:
+    """A few small marks, each on its own: blots and punched holes, or a page number of one digit."""
+    if len(marks) > 6 or any(right - left > min(45, 2.5 * (bottom - top)) for left, top, right, bottom in marks):
+        return False
+    return all(math.dist(a[:2], b[:2]) > 2 * (a[3] - a[1]) for a, b in itertools.combinations(marks, 2))
 
 
 def _at_rim(box: _Bounds, width: int, height: int) -> bool:

@@ -14,16 +14,18 @@ from pagemill.ocr.types import Block, Flag, PageText
 # Mean confidences. Turned or mirrored print reads at 25 to 50.
 _CLEAN, _UPRIGHT, _PLAUSIBLE = 90, 70, 60
 _SURE_ORIENTATION = 2
-_BEST_TYPE, _POSTER_TYPE = 35, 100  # heights of words, in pixels
+_TINY_TYPE, _BEST_TYPE, _POSTER_TYPE = 13, 35, 100  # heights of words, in pixels
 
 
 def read_scan(page: int, raster: Raster, ink: Ink, tesseract: Tesseract) -> PageText:
     found = _best_reading(raster, ink, tesseract)
+    converter = f"tesseract {tesseract_version()}"
+    if found is None and ink.likely_print and not ink.few_marks:
+        return PageText.of(page, converter, raster.image.size, [], [Flag.FAINT], 0)  # It may be pencil.
     if found is None:
         return PageText.blank(page, raster.image.size)
     rotation, upright, reading = found
     flags = [Flag.FAINT] * ink.faint + [Flag.LOW_CONFIDENCE] * (0 < reading.confidence < _PLAUSIBLE)
-    converter = f"tesseract {tesseract_version()}"
     return PageText.of(page, converter, upright.image.size, unbroken(reading.blocks()), flags, rotation)
 
 
@@ -39,18 +41,14 @@ def is_mirrored(raster: Raster, ink: Ink, tesseract: Tesseract) -> bool:
 
 
 def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, Raster, Reading] | None:
-    """The turn, the pixels that were read, and the reading. None where doubtful marks turn out to be show-through or dirt."""
+    """The turn, the pixels that were read, and the reading. None if the marks prove to be show-through or dirt."""
     if ink.light_on_dark:
         raster = Raster(ImageOps.invert(raster.image), raster.dpi)
     if ink.faint:
         raster = Raster(strengthened(raster.image, ink), raster.dpi)
     rotation, reading = _read_upright(raster, tesseract)
     upright = raster.turned(rotation)
-    if reading.type_size > _POSTER_TYPE:
-        smaller = Raster(upright.image.reduce(round(reading.type_size / _BEST_TYPE)))
-        again = tesseract.read(smaller)
-        if again.sure_characters >= reading.sure_characters:
-            upright, reading = smaller, again
+    upright, reading = _at_a_better_size(upright, reading, tesseract)
     if not ink.faint and (ink.uneven or not _is_print(reading)):
         # Tesseract has one threshold for the whole page, and so loses print that lies in a shadow.
         cleaned = Raster(strengthened(upright.image, ink), upright.dpi)
@@ -63,7 +61,8 @@ def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, 
 
 def _is_print(reading: Reading) -> bool:
     is_number = reading.confidence >= 80 and any(word.text.isdigit() for word in reading.words)
-    return is_number or (reading.confidence >= _PLAUSIBLE and reading.sure_characters > 0)
+    is_worn = reading.sure_characters > max(40, 0.33 * reading.characters)
+    return is_number or is_worn or (reading.confidence >= _PLAUSIBLE and reading.sure_characters > 0)
 
 
 def _read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
@@ -90,6 +89,20 @@ def _turns_to_try(raster: Raster, first: Reading, tesseract: Tesseract) -> list[
     if suggested == 0 and not first.sideways and (sureness >= _SURE_ORIENTATION or _is_print(first)):
         return []
     return sorted(turns, key=lambda turn: turn != suggested)
+
+
+def _at_a_better_size(raster: Raster, reading: Reading, tesseract: Tesseract) -> tuple[Raster, Reading]:
+    """Tesseract misreads the type of a poster, and that of a thumbnail."""
+    image = raster.image
+    if reading.type_size > _POSTER_TYPE:
+        resized, gain = Raster(image.reduce(round(reading.type_size / _BEST_TYPE))), 1
+    elif reading.type_size < _TINY_TYPE and reading.confidence < _CLEAN and image.width * image.height < 2_500_000:
+        resized, gain = Raster(ImageOps.scale(image, 2.5)), 1.1
+    else:
+        return raster, reading
+    again = tesseract.read(resized)
+    better = _is_print(again) and again.sure_characters >= gain * reading.sure_characters
+    return (resized, again) if better else (raster, reading)
 
 
 def _by_rows_if_better(raster: Raster, reading: Reading, tesseract: Tesseract) -> Reading:

@@ -62,6 +62,11 @@ async def test_a_posters_huge_type_is_read_at_a_smaller_size(read):
     assert page.width < 2000
 
 
+async def test_a_thumbnails_type_is_read_at_a_larger_size(read):
+    [page] = await read(encoded(PAGE.resize((270, 126), Image.Resampling.LANCZOS)))
+    assert cer(page.markdown, TEXT) < 0.02
+
+
 def test_a_confident_reading_is_the_only_one(monkeypatch):
     calls, run = [], Tesseract._run
     monkeypatch.setattr(Tesseract, "_run", lambda *arguments: calls.append(arguments) or run(*arguments))
@@ -81,6 +86,12 @@ async def test_columns_are_read_one_after_the_other(read):
     halves = [printed(lines, (1300, 700), font_size=22, at=(x, 60)) for lines, x in ((left, 50), (right, 680))]
     [page] = await read(encoded(ImageChops.darker(*halves)))
     assert cer(page.markdown, " ".join(left + right)) < 0.02
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(20, 90), (250, 180), (230, 30)])
+async def test_print_is_read_on_any_shade_of_paper(read, ink, paper):
+    [page] = await read(encoded(printed(ink=ink, paper=paper)))
+    assert " ".join(page.markdown.split()) == TEXT
 
 
 async def test_print_in_a_shadow_is_read(read):
@@ -112,6 +123,14 @@ async def test_a_blank_leaf_is_empty_without_ocr(read, leaf):
     assert find_ink(leaf) is None
     [page] = await read(encoded(leaf, "TIFF"))
     assert (page.status, page.markdown, page.blocks) == ("empty", "", [])
+
+
+async def test_punched_holes_are_not_letters(read):
+    leaf = Image.new("L", (827, 1170), 250)
+    for y in (400, 720):
+        ImageDraw.Draw(leaf).ellipse((40, y, 64, y + 24), 20)
+    [page] = await read(encoded(leaf))
+    assert (page.status, page.markdown) == ("empty", "")
 
 
 async def test_strong_show_through_is_empty(read):
