@@ -37,6 +37,7 @@ _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _TIME_OF_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[T ]\d.*")
 _NEEDS_QUOTES = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=<]|: | #|:$""")
 _LABEL = re.compile(r"^(?:[^\d:]{2,20}:(?!//) ?|(?:written |posted )?by |sku )(?=.)", re.I)
+_AUTHOR_LABEL = re.compile(r"\b(?:by|von|par|por|da|door|przez|auth?or)\W*$", re.I)
 _ZERO = re.compile(r"\D*0[0.,]*\D*")
 
 
@@ -83,6 +84,8 @@ def _declared(page: Page, content: Content) -> Iterator[tuple[str, str]]:
         yield from json_ld_facts(page.json_ld, letters(page.title + heading + page.meta.get("og:title", "")))
     yield from microdata_facts(page, content)
     yield from ((key, page.meta[name]) for name, key in _META_KEYS if name in page.meta)
+    if _AUTHOR_LABEL.search(page.meta.get("twitter:label1", "")):
+        yield "author", page.meta.get("twitter:data1", "")
 
 
 def _cleaned(key: str, value: str) -> str:

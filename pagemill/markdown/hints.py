@@ -91,7 +91,7 @@ _WHOLE_NAMES = {
     ),
     **dict.fromkeys(["hidden", "hide", "dnone", "ishidden"], HIDDEN),
 }
-_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
+_SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl)-|:!?)(?:block|flex|grid|inline|table|contents)")
 # These say what a page has or is about (`has-sidebar`, `tag-cookies`), not what the element is.
 _MODIFIERS = frozenset({"has", "with", "no", "without", "not", "tag", "category", "enable", "enabled", "layout"})
 _WORD = re.compile("[a-z]+")

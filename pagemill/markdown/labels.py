@@ -10,7 +10,7 @@ from pagemill.markdown.page import Page
 _SKU_LABEL = (
     r"sku|asin|(?:item|product|article|part|stock|style|catalog(?:ue)?) ?(?:code|number|no\b\.?|id|#)|"
     r"art(?:ikel|\.)?[- ]?(?:nr\b\.?|nummer)|bestellnummer|réf(?:érence|\.)|referencia|código|codice(?: prodotto)?|"
-    r"kod produktu|артикул|код(?: товара)?|商品番号|品番|货号|상품번호"
+    r"k[oó]d(?: produktu| tovaru| zboží)?|varenummer|артикул|код(?: товара)?|商品番号|品番|货号|상품번호"
 )
 _BRAND_LABEL = (
     r"brand(?: name)?|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|производитель|品牌|ブランド"

@@ -89,6 +89,7 @@ KEPT = {
     "labels beside": (f"<main>{STORY}</main><aside><ul><li>Volume: 2 l<li>Base: flat</ul></aside>", ["Base: flat"]),
     "definitions beside": (f"<main>{STORY}</main><aside><dl><dt>Volume<dd>2 l</dl></aside>", ["Volume\n: 2 l"]),
     "closed tab": (f'{STORY}<div role="tabpanel" hidden>Weighs 2 kg</div>', ["Weighs 2 kg"]),
+    "shown on wide screens": (f'{STORY}<div class="hidden desktop:!block">Weighs 2 kg</div>', ["Weighs 2 kg"]),
     "closed fold": (f"{STORY}<details><summary>Care</summary>Dry it</details>", ["Care", "Dry it"]),
     "note in the text": (f"<main><h1>Kettle</h1>{STORY}<aside>Never boil it dry</aside></main>", ["Never boil"]),
     "byline in a footer": (
@@ -172,6 +173,7 @@ def test_the_front_matter_has_the_pages_own_product_once():
         ('<p class="price">$5</p><script>state = {"sku": "CK-17"}</script>', {"sku": "CK-17"}),
         ('<p class="price">$5</p><script>all = [{"sku": "A-1"}, {"sku": "A-2"}]</script>', {"sku": None}),
         (OTHERS, {"price": None}),
+        ('<meta name="twitter:label1" content="Written by"><meta name="twitter:data1" content="Bo">', {"author": "Bo"}),
         (
             '<div itemscope itemtype="https://schema.org/Product"><div itemprop="isSimilarTo" itemscope>'
             '<b itemprop="price">5</b></div><p itemprop="brand" itemscope><i itemprop="name">Tin</i></p>'
