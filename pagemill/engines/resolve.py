@@ -86,11 +86,11 @@ def _hub_config(name: str, revision: str | None) -> Path | None:
             "correct its name, or set HF_TOKEN if it is gated or private."
         ) from error
     except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError) as error:
-        if type(error).__name__ == "RemoteEntryNotFoundError":  # Some formats have no config.json.
-            return None
+        if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
+            return None  # Some formats have no config.json.
         raise ServerError(
             f"The model {name} is not in the cache and the Hugging Face hub did not supply it; "
-            "check its name and the network, or name a folder."
+            "check its name, `revision` and the network, or name a folder."
         ) from error
 
 
