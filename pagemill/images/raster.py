@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
@@ -108,12 +107,12 @@ def _stated_dpi(image: Image.Image) -> tuple[float, float]:
 def pictures(page: pdfium.PdfPage) -> list[Picture]:
     found = []
     zoom = {0: 1.0}  # How the forms around an object scale its area, by depth.
-    drawn: Any
     for drawn in page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_IMAGE, pdfium_c.FPDF_PAGEOBJ_FORM)):
         a, b, c, d, _, _ = drawn.get_matrix().get()
         area = zoom[drawn.level + 1] = abs(a * d - b * c) * zoom[drawn.level]
-        if drawn.type == pdfium_c.FPDF_PAGEOBJ_IMAGE:
-            found.append(Picture(*drawn.get_px_size(), area))
+        if isinstance(drawn, pdfium.PdfImage):
+            width, height = drawn.get_px_size()
+            found.append(Picture(width, height, area))
     return found
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 import time
+import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +30,6 @@ from pagemill.status import Status
 _LAYOUT_PIXELS = 1_000_000  # A4 at about 96 dpi, at which Surya finds its layouts
 _CROP_MARGIN = 4
 _MATH = re.compile(r"<math([^>]*)>(.*?)</math>", re.S)
-_FORMULA = "\ue000"  # Marks a formula's place, so that the converter does not escape its LaTeX.
 _CHECKBOX = re.compile(r"<input\b[^>]*\b(?:checkbox|radio)\b[^>]*>")
 
 
@@ -185,13 +185,14 @@ def _page(sheet: Sheet, blocks: list[Block], expects_text: bool) -> PageText:
 def to_markdown(markup: str) -> str:
     """Surya writes LaTeX inside <math>, and a form's ticks as <input>."""
     formulas: list[str] = []
+    mark = f"x{uuid.uuid4().hex}x"  # holds a formula's place, so that the converter does not escape its LaTeX
 
     def set_aside(found: re.Match[str]) -> str:
         fence = "$$" if "block" in found[1] else "$"
         formulas.append(fence + " ".join(html.unescape(found[2]).split()) + fence)
-        return f"{_FORMULA}{len(formulas) - 1}{_FORMULA}"
+        return f"{mark}{len(formulas) - 1}{mark}"
 
-    markup = _MATH.sub(set_aside, markup.replace(_FORMULA, ""))
+    markup = _MATH.sub(set_aside, markup)
     markup = _CHECKBOX.sub(lambda found: "[x] " if "checked" in found[0] else "[ ] ", markup)
     page = read_page(within_limits(markup.encode(errors="replace")), None, links=False, skip_menus=False)
-    return re.sub(f"{_FORMULA}(\\d+){_FORMULA}", lambda found: formulas[int(found[1])], render(page.blocks))
+    return re.sub(f"{mark}(\\d+){mark}", lambda found: formulas[int(found[1])], render(page.blocks))

@@ -19,7 +19,7 @@ from pagemill.ocr.order import reading_order
 from pagemill.ocr.pieces import Layer, Piece, main_rotation, read_layer
 from pagemill.ocr.types import Block, PageText, union
 
-CONVERTER = f"text-layer pdfium {pdfium.PDFIUM_INFO}"
+CONVERTER = f"text-layer pypdfium2 {pdfium.PYPDFIUM_INFO}"
 _LATIN_WORD = re.compile(r"[A-Za-z]{4,}")
 _UNWORDLIKE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{6}|q[^u]")
 _MOJIBAKE = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â€")
