@@ -6,6 +6,7 @@ which holds a wrapped table cell together, unless it runs back over itself; then
 
 import itertools
 import statistics
+from collections.abc import Iterator
 
 from pagemill.ocr.bidi import is_right_to_left
 from pagemill.ocr.pieces import Piece
@@ -158,21 +159,34 @@ def _as_drawn(pieces: list[Piece]) -> list[Piece]:
         runs[-1].append(piece)
     groups: list[list[list[Piece]]] = []
     floor = float("-inf")
-    for run in sorted(runs, key=lambda run: min(piece.middle for piece in run)):
+    parts = [part for run in runs for part in _parts(run)]
+    for run in sorted(parts, key=lambda run: min(piece.middle for piece in run)):
         if min(piece.middle for piece in run) > floor:
             groups.append([])
         groups[-1].append(run)
-        floor = max(floor, *(piece.bottom for piece in run))
+        floor = max(floor, *(piece.middle + 0.5 * piece.size for piece in run))
     return [piece for group in groups for piece in (group[0] if len(group) == 1 else _by_rows(group))]
 
 
+def _parts(run: list[Piece]) -> Iterator[list[Piece]]:
+    """Cut wherever all the rest lies lower, so that a clash with another run disturbs only the lines around it."""
+    highest_left = list(itertools.accumulate((piece.middle for piece in reversed(run)), min))[::-1]
+    start, floor = 0, float("-inf")
+    for at, piece in enumerate(run):
+        if at and highest_left[at] > floor:
+            yield run[start:at]
+            start = at
+        floor = max(floor, piece.bottom)
+    yield run[start:]
+
+
 def _follows(last: Piece, piece: Piece, backwards: bool) -> bool:
-    """Whether a reader could go from one to the other: on along the line, a little down, or up to the next cell."""
+    """Whether a reader could go from one to the other: on along the line, down, or up to the next cell."""
     onwards = piece.left < last.left if backwards else piece.left > last.left
     if last.on_line_with(piece):
         return onwards
     if piece.middle > last.middle:
-        return piece.top - last.bottom < 6 * last.size
+        return True
     is_column_of_figures = last.middle - piece.middle > 4 * last.size and not any(map(str.isalpha, piece.text))
     return onwards and not is_column_of_figures
 

@@ -15,6 +15,7 @@ from pagemill.ocr.bidi import RIGHT_TO_LEFT, logical_line, logical_word
 from pagemill.ocr.types import Box, union
 
 _LINE_END_HYPHEN = "\x02\ufffe"  # PDFium's marks for one
+_EAST_ASIAN = "\u2e80"  # and above
 _WIDE_GAP = 0.85  # in font sizes: wider than a space, narrower than a gutter
 _LIGATURES = (*range(0xFB00, 0xFDF0), *range(0xFE70, 0xFEFD))
 _PLAIN_CHARACTERS = (
@@ -101,15 +102,24 @@ def _continues(piece: Piece, word: Piece) -> bool:
         return False
     if word.turn % 2:
         return piece.gap_to(word) < 0 and max(piece.top, word.top) - min(piece.bottom, word.bottom) < gap
-    return piece.on_line_with(word) and piece.gap_to(word) < gap
+    return (piece.on_line_with(word) and piece.gap_to(word) < gap) or _written_downwards(piece, word)
+
+
+def _written_downwards(above: Piece, below: Piece) -> bool:
+    """Upright East Asian characters, closer than two lines would be."""
+    single = len(above.text) == len(below.text) == 1 and min(above.text, below.text) >= _EAST_ASIAN
+    return single and above.gap_to(below) < 0 and 0.6 * above.size < below.top - above.top < 1.12 * above.size
 
 
 def _joined(words: list[Piece]) -> Piece:
+    box = union([word.box for word in words])
+    if len(words) > 1 and _written_downwards(*words[:2]):
+        return Piece("".join(word.text for word in words), *box, words[0].size, turn=3)
     text = " ".join(word.text for word in words)
     if not words[0].turn and RIGHT_TO_LEFT.search(text):
         text = logical_line([word.text for word in sorted(words, key=lambda word: word.left)])
     size = max(words, key=lambda word: len(word.text)).size
-    return Piece(text, *union([word.box for word in words]), size, words[0].turn)
+    return Piece(text, *box, size, words[0].turn)
 
 
 def _words(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[Piece]:
@@ -134,7 +144,7 @@ def _unstacked(text: pdfium.PdfTextPage, frame: Box, quarter: int) -> Iterator[t
     """PDFium takes a column of single digits for one word in vertical writing, which only East Asian text is."""
     for first, characters, boxes in _unspaced_runs(text):
         head, tail = (_upright(boxes[at], frame, quarter) for at in (0, -1))
-        stacked = tail[1] + tail[3] > 2 * head[3] and tail[0] < head[2] - 1 and max(characters) < "\u2e80"
+        stacked = tail[1] + tail[3] > 2 * head[3] and tail[0] < head[2] - 1 and max(characters) < _EAST_ASIAN
         if stacked and _font(text, first)[0] == quarter:
             yield from ((first + at, [character], [boxes[at]]) for at, character in enumerate(characters))
         else:

@@ -67,6 +67,13 @@ async def test_wrapped_cells_stay_whole(read):
     assert words(page) == " ".join(itertools.chain(*cells))
 
 
+async def test_a_late_mark_disturbs_only_its_own_line(read):
+    buyer, carrier = ["Bill to", "Petrel Ltd", "Quay Street"], ["Ship to", "Berth 12", "North Wall"]
+    late = text_at(300, 600, "signed") + text_at(50, 600, "Date")
+    [page] = await read(pdf("".join(column(50, 700, buyer) + column(400, 700, carrier)) + late))
+    assert words(page) == " ".join([*buyer, *carrier, "Date signed"])
+
+
 async def test_values_printed_onto_a_form_follow_their_labels(read):
     [page] = await read(pdf("".join(column(50, 700, ["Boat:", "Berth:"]) + column(150, 700, ["Petrel", "12"])[::-1])))
     assert page.markdown == "Boat: Petrel\nBerth: 12"
