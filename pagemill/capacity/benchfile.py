@@ -97,7 +97,7 @@ def read_bench(path: Path) -> Bench:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise UsageError(f"{path} is not a bench file; {advice}")
     if (version := content.get("format_version")) != FORMAT_VERSION:
-        raise UsageError(f"{path} has format version {version}, not {FORMAT_VERSION}; bench again, or upgrade.")
+        raise UsageError(f"{path} has format version {version!r:.20}, not {FORMAT_VERSION}; bench again, or upgrade.")
     try:
         return Bench.model_validate(content)
     except ValidationError as error:

@@ -41,7 +41,8 @@ def gather_figures(
     flags: Mapping[str, Any], project: "Project | None", dataset: str | None, bench: Path | None
 ) -> CostSettings:
     figures = _from_report(project, dataset) if project and dataset else {}
-    figures |= project.settings.cost.model_dump(exclude_unset=True, exclude_none=True) if project else {}
+    if project:
+        figures |= CostSettings.model_validate(project.settings.cost).model_dump(exclude_unset=True, exclude_none=True)
     figures |= _from_bench(bench) if bench else {}
     figures |= {name: flags[name] for name in CostSettings.model_fields if flags.get(name) is not None}
     if dataset and "items_per_hour" not in figures:

@@ -9,6 +9,7 @@ from pagemill.capacity.divergence import MEASURES, Change, Divergence, divergenc
 from pagemill.status import RETRYABLE, Status, good_statuses
 
 _LOST = RETRYABLE | {Status.CRASHED_SERVER, Status.REJECTED}
+_JITTER_S = 0.05  # what a busy machine can add to a window, however short it is
 _ROUNDING = 1e-9  # so that a figure exactly at its limit passes
 
 
@@ -95,7 +96,11 @@ def _speed(control: Bench, candidate: Bench, needed: float) -> Verdict:
     typical = median(parts) if parts and control.steady and candidate.steady else overall
     if typical < needed <= overall:
         detail += f", but {typical:.3f} in most of the window"
-    return Verdict("faster", min(overall, typical) >= needed - _ROUNDING, f"{detail}, at least {needed:g} needed")
+    detail += f", at least {needed:g} needed"
+    if 1 < needed < (beyond_noise := 1 + _JITTER_S / control.window_s):
+        needed = beyond_noise
+        detail += f" ({needed:.2f} in a window of only {control.window_s:.2f} s; bench with more --items)"
+    return Verdict("faster", min(overall, typical) >= needed - _ROUNDING, detail)
 
 
 def compare(control: Bench, candidate: Bench, limits: Limits | None = None) -> Comparison:

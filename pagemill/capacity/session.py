@@ -8,6 +8,7 @@ from typing import TypeVar
 from pagemill.capacity.measure import Meter, MeteredClient
 from pagemill.capacity.workload import AskedWorkload, Workload
 from pagemill.engines.launch import preview_launch
+from pagemill.errors import UsageError
 from pagemill.loops import run_async
 from pagemill.project.model import Project
 from pagemill.serving.lease import gateway_status, lease, stop_gateway
@@ -46,11 +47,15 @@ def leaving_no_gateway(project: Project, name: str, server: Server | None) -> It
 
 
 def freeze(project: Project, name: str, count: int, server: Server | None) -> Workload:
-    if project.dataset(name).task != "ocr":
-        return AskedWorkload(project, name, count)
-    from pagemill.capacity.ocr_workload import OcrWorkload
+    if project.dataset(name).task == "ocr":
+        from pagemill.capacity.ocr_workload import OcrWorkload
 
-    return OcrWorkload(project, name, count, server.name if server else None)
+        workload = OcrWorkload(project, name, count, server.name if server else None)
+    else:
+        workload = AskedWorkload(project, name, count)
+    if not workload.cases:
+        raise UsageError(f"The dataset {name} has no item to put to a model; check its `source`.")
+    return workload
 
 
 def with_meter(task: str, workload: Workload, server: Server | None, use: Callable[[Meter], Awaitable[R]]) -> R:

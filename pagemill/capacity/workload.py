@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from statistics import median_low
@@ -12,7 +12,6 @@ from typing import Any
 from pagemill.capacity.benchfile import Prediction
 from pagemill.capacity.warm_up import made_up_image, made_up_text
 from pagemill.digest import digest
-from pagemill.errors import UsageError
 from pagemill.inference.asker import Asker
 from pagemill.inference.items import Item
 from pagemill.inference.tasks import task_for
@@ -24,7 +23,7 @@ from pagemill.status import Status
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SPARE = 1.1  # Some items turn out to be blank or broken.
-_MOST_DRAWN = 20  # times the number wanted, where `where` leaves few
+_MOST_DRAWN = 20  # times the number wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +71,14 @@ def draw_cases(project: Project, name: str, count: int, cases_of: Callable[[Samp
         if len(cases) >= count or sample.drawn >= sample.total or wanted >= _MOST_DRAWN * count:
             break
         wanted = min(_MOST_DRAWN * count, math.ceil(_SPARE * wanted * count / max(1, len(cases))))
-    if not cases:
-        raise UsageError(f"The dataset {name} has no item to put to a model; check its `source`.")
     return sorted(cases, key=lambda case: case.id)[:count]  # Ids are hashes, so this favours no file.
+
+
+def _draw_questions(project: Project, name: str, count: int) -> list[Case]:
+    """Whole pages with all their questions, as a run sends them: a second question on an image costs much less."""
+    sample = draw(project, name, _MOST_DRAWN * count)
+    by_page = sorted(sample.captures, key=lambda capture: (digest(capture["sha256"], capture["page"]), capture["id"]))
+    return _asked_cases(project, name, replace(sample, captures=by_page[: math.ceil(_SPARE * count)]))[:count]
 
 
 def _mixed(cases: list[Case]) -> list[Case]:
@@ -90,7 +94,10 @@ class AskedWorkload(Workload):
     def __init__(self, project: Project, name: str, count: int) -> None:
         dataset, origin = project.dataset(name), project.dataset(project.origin(name))
         self._task, self._extracts = task_for(dataset), dataset.task == "extract"
-        self.cases = _mixed(draw_cases(project, name, count, partial(_asked_cases, project, name)))
+        if self._extracts:
+            self.cases = _mixed(draw_cases(project, name, count, partial(_asked_cases, project, name)))
+        else:
+            self.cases = _mixed(_draw_questions(project, name, count))
         self.prompt_digest = digest(self._task.messages(Item(""), ""))
         self.schema_digest = digest(dataset.json_schema) if dataset.json_schema else None
         self.converter = converter_version(origin.converter, project.root) if self._extracts else None

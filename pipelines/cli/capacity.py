@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,6 +33,15 @@ def _speed_line(speed: "Speed") -> str:
     )
 
 
+def _check_writable(file: Path | None) -> None:
+    """Before the bench, so that its minutes are not lost."""
+    if file and file.is_dir():
+        raise UsageError(f"{file} is a folder; name a file with --out.")
+    folder = next(parent for parent in file.absolute().parents if parent.exists()) if file else Path.cwd()
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UsageError(f"No file can be written in {folder}; name another place with --out.")
+
+
 @app.command()
 def bench(
     dataset: _Dataset,
@@ -44,8 +54,7 @@ def bench(
     from pagemill.capacity.bench import run_bench
     from pagemill.tables.files import write_whole
 
-    if out_file and out_file.is_dir():
-        raise UsageError(f"{out_file} is a folder; name a file with --out.")
+    _check_writable(out_file)
     result = run_bench(open_project(project), dataset, server, items)
     statuses = ", ".join(f"{count:,} {status}" for status, count in result.statuses.items())
     out.print(

@@ -1,6 +1,7 @@
 """`pagemill cost`."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,7 +41,7 @@ def cost(
     from pagemill.capacity.cost import estimate
     from pagemill.capacity.figures import gather_figures
 
-    opened = open_project(project) if dataset or project or Path("pagemill.yaml").exists() else None
+    opened = open_project(project) if dataset or project or any(Path().glob("pagemill.y*ml")) else None
     result = estimate(gather_figures(context.params, opened, dataset, bench))
     if as_json:
         print(json.dumps(result, indent=2))
@@ -48,8 +49,13 @@ def cost(
         _show(result)
 
 
+def _number(amount: float) -> str:
+    """Two decimals, or as many as show four digits of a small amount."""
+    return f"{amount:,.{3 - math.floor(math.log10(amount)) if 0 < amount < 10 else 2}f}"
+
+
 def _usd(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.4f}"
+    return f"${_number(amount)}"
 
 
 def _show(result: dict[str, Any]) -> None:
@@ -67,7 +73,8 @@ def _show(result: dict[str, Any]) -> None:
         table.add_row(f"{100 * level['demand']:g}%", f"{level['items_per_month']:,.0f}", *prices)
     out.print(table)
     if backlog := result["backlog"]:
-        out.print(f"{backlog['items']:,} items take {backlog['hours']:,.2f} hours and cost {_usd(backlog['usd'])}.")
+        hours = _number(backlog["hours"])
+        out.print(f"{backlog['items']:,} items take {hours} hours and cost {_usd(backlog['usd'])}.")
     if (even := result["break_even"]) and even["demand"] is None:
         out.print(f"It never breaks even: {_usd(even['price_per_1000'])} per 1,000 is cheaper even at full demand.")
     elif even:

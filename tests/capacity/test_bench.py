@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 from contextlib import nullcontext
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import pytest
 from PIL import Image, ImageDraw
@@ -107,6 +107,16 @@ def test_questions_and_a_candidate_that_answers_differently(tmp_path, log, monke
     assert failed_verdicts(control, candidate) == ["same meaning"]
     assert [(one.before, one.after) for one in compare(control, candidate).changes] == [("PAGE3X", "something else")]
     assert (candidate.peak_gpu_memory_bytes, candidate.joules_per_item) == (5, 5)
+
+
+def test_a_sample_of_questions_takes_whole_pages(tmp_path, log):
+    source = make_docvqa.write(tmp_path / "vqa", images=10, questions=50)
+    project = make_project(tmp_path, {"task": "answer", "source": str(source)}, main=simulated(log))
+    cases = AskedWorkload(project, "data", 20).cases
+    page_of = {one["question"]: one["image"] for one in json.loads(source.read_text())["data"]}
+    pages = [(page, len(list(run))) for page, run in groupby(page_of[case.payload.text] for case in cases)]
+    assert len(cases) == 20 and len(pages) == len(dict(pages))
+    assert sum(asked < Counter(page_of.values())[page] for page, asked in pages) <= 1
 
 
 def test_tesseract(tmp_path):

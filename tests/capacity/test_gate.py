@@ -33,6 +33,11 @@ def test_a_stall_in_the_control_is_not_a_gain():
     assert failed(bench_content(10), stalled) == ["faster"]
 
 
+def test_a_very_short_window_needs_a_clearer_gain():
+    brief = bench_content(10) | {"window_s": 0.25}
+    assert (failed(bench_content(11.9), brief), failed(bench_content(12), brief)) == (["faster"], [])
+
+
 @pytest.mark.parametrize("key", ["workload_digest", "prompt_digest", "schema_digest", "converter"])
 def test_another_workload_is_refused(key):
     candidate = faster()
