@@ -2,15 +2,15 @@
 
 import json
 import signal
-import socket
 import subprocess
-import sys
 import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from benchmarks.harness import PAGEMILL, free_port
 
 _LAUNCH = """mutation($params: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $params) {
   ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
@@ -49,9 +49,8 @@ class Ui:
 
 @contextmanager
 def running_ui(project: Path) -> Iterator[Ui]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "pagemill.pipelines.cli.main", "ui", "--port", str(port)]
+    port = free_port()
+    command = [*PAGEMILL, "ui", "--port", str(port)]
     with (project / "ui.log").open("w") as log:
         process = subprocess.Popen(command, cwd=project, stdout=log, stderr=log)
     try:

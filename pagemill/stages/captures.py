@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from pagemill.schema.text import storable
 from pagemill.sources.listing import exists, locate
@@ -32,11 +34,18 @@ def _read(work: Work, spans: list[Span], bodies: Bodies) -> Iterator[Capture]:
     return bodies.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
 
 
+def _gone(spans: list[Span], root: Path) -> set[str]:
+    files = list({span.file for span in spans})
+    with ThreadPoolExecutor(32) as threads:  # In a bucket each is a request.
+        there = threads.map(lambda file: exists(file, root), files)
+        return {locate(file.name, root) for file, found in zip(files, there, strict=True) if not found}
+
+
 def make_captures(work: Work, key: str, build_earlier: Callable[[str], None]) -> Made:
     spans, root = work.plan.spans(work.entry(key)), work.project.root
     previous = work.previous("captures", key)[1] or work.retired("captures", key)
     # Rows stay when their file is deleted or expires.
-    gone = {locate(span.file.name, root) for span in spans if previous and not exists(span.file, root)}
+    gone = _gone(spans, root) if previous else set()
     kept = [row for row in previous if row["source"] in gone]
     gone = {row["source"] for row in kept}
     bodies, rows, revisits = Bodies(work.project.state_dir), [], []

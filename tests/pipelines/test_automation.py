@@ -20,7 +20,7 @@ def tick(sandbox, instance, name):
     if name.endswith("schedule"):
         context = dg.build_schedule_context(instance, repository_def=definitions.get_repository_def())
         return definitions.resolve_schedule_def(name).evaluate_tick(context).run_requests or []
-    context = dg.build_sensor_context(instance, definitions=definitions)
+    context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
     return definitions.resolve_sensor_def(name).evaluate_tick(context).run_requests or []
 
 

@@ -22,7 +22,7 @@ def test_a_wrong_project_is_one_line_and_exit_2_before_any_model_loads(sandbox, 
 
 
 def test_sql_in_each_format(sandbox):
-    query = "SELECT '[b]x,\"y\"' AS t, DATE '2024-02-29' AS d, [1.5, NULL] AS l, 'nan'::DOUBLE AS n"
+    query = "SELECT '[b]x,\"y\"' AS t, DATE '2024-02-29' AS d, [1.5::DOUBLE, NULL] AS l, 'nan'::DOUBLE AS n"
     assert sandbox.sql(query) == [{"t": '[b]x,"y"', "d": "2024-02-29", "l": [1.5, None], "n": None}]
     assert sandbox.cli("sql", query, "--format", "csv").splitlines()[1] == '"[b]x,""y""",2024-02-29,"[1.5,null]",nan'
     assert '[b]x,"y"' in sandbox.cli("sql", query)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import psutil
 
+from benchmarks.harness import processes_in
 from tests.support import simulator
 from tests.support.projects import SCHEMA
 from tests.support.simulator import wait_until
@@ -20,17 +21,6 @@ FAULTS = {
     "LONG": "valid",
     "HANG": "timeout",
 }
-
-
-def processes_in(sandbox):
-    found = psutil.process_iter(["cwd", "cmdline", "status"])
-    root = str(sandbox.root)
-    return [
-        process
-        for process in found
-        if process.info["status"] != psutil.STATUS_ZOMBIE
-        and root in " ".join([process.info["cwd"] or "", *(process.info["cmdline"] or ())])
-    ]
 
 
 def assert_each_page_once(sandbox, count):
@@ -62,7 +52,7 @@ def test_three_hundred_pages_with_every_fault(sandbox):
     assert sandbox.simulator_report()["requests"] == seen["requests"]
     assert "3 of 3 partitions done" in sandbox.cli("status")
     sandbox.cli("server", "stop")
-    wait_until(lambda: not processes_in(sandbox), 10)
+    wait_until(lambda: not processes_in(sandbox.root), 10)
 
 
 def test_kills_at_random_points_lose_nothing(sandbox):
@@ -75,7 +65,11 @@ def test_kills_at_random_points_lose_nothing(sandbox):
         with sandbox.start("run") as run:
             wait_until(lambda goal=goal: len(sandbox.asked()) >= goal or run.poll() is not None, 120)
             command = psutil.Process(run.pid)
-            chosen = {"command": [command], "children": command.children(True), "everything": processes_in(sandbox)}
+            chosen = {
+                "command": [command],
+                "children": command.children(True),
+                "everything": processes_in(sandbox.root),
+            }
             for process in chosen[victim]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
@@ -85,7 +79,7 @@ def test_kills_at_random_points_lose_nothing(sandbox):
     assert sandbox.simulator_report()["asked_again"] <= len(kills) * 2 * sandbox.server["max_in_flight"]
     assert not list((sandbox.root / "store").rglob(".*"))
     sandbox.cli("server", "stop")
-    wait_until(lambda: not processes_in(sandbox), 10)
+    wait_until(lambda: not processes_in(sandbox.root), 10)
 
 
 def test_ctrl_c_stops_cleanly_and_two_runs_at_once_do_nothing_twice(sandbox):

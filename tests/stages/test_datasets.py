@@ -50,8 +50,11 @@ def test_the_ledger_check_finds_a_lost_and_a_doubled_row(sandbox):
 
 def test_a_second_schema_costs_no_conversion(sandbox):
     (sandbox.root / "counting.py").write_text(
-        "import pathlib\ndef convert(html):\n"
-        "    with pathlib.Path(__file__).with_name('calls').open('a') as file:\n        file.write('.')\n    return html\n"
+        "import pathlib\n"
+        "def convert(html):\n"
+        "    with pathlib.Path(__file__).with_name('calls').open('a') as file:\n"
+        "        file.write('.')\n"
+        "    return html\n"
     )
     sandbox.dataset["converter"] = "counting:convert"
     sandbox.add_pages(range(4))

@@ -44,7 +44,7 @@ def test_thirty_daily_crawls_cost_only_the_changed_pages(sandbox):
         f"https://shop.example/{n}": f"PAGE{v}X" for n, v in versions.items()
     }
     assert {(row["day"], row["_stale"]) for row in latest} == {(30, False)}
-    changes = json.loads(sandbox.cli("report", "pages", "--json"))["changes"]
+    changes = json.loads(sandbox.cli("report", "pages", "--json"))["pages"]
     assert (changes["new"], changes["changed"], changes["reused"]) == (PAGES, 58, 29 * 18)
 
 

@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import yaml
 
+from benchmarks.harness import PAGEMILL, SCHEMA
 from benchmarks.tools import make_corpus, vllm_sim
 from pagemill.plan.generations import adopt
 from pagemill.plan.planner import extend_plan
@@ -19,8 +19,7 @@ from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
 from tests.support import simulator
 
-PAGEMILL = [sys.executable, "-m", "pagemill.pipelines.cli.main"]
-SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
+__all__ = ["PAGEMILL", "SCHEMA", "Sandbox"]
 
 
 class Sandbox:
