@@ -107,7 +107,7 @@ def routing(servers: Servers, speed: float) -> dict[str, Any]:
     for name, speeds in {"equal": [speed] * 8, "one_at_half_speed": [speed / 2] + [speed] * 7}.items():
         log = servers.root / f"{name}.jsonl"
         with ExitStack() as stack:
-            urls = [stack.enter_context(running_simulator(log, "--max-num-seqs", "8", speed=each)) for each in speeds]
+            urls = [stack.enter_context(running_simulator(log, "--max-num-seqs=8", f"--sim-speed={x}")) for x in speeds]
             asyncio.run(_ask_all(stack.enter_context(lease(servers.make(name, url=urls, max_in_flight=8))), workload))
         summary = vllm_sim.report([log])
         figures[name] = {key: summary[key] for key in ("occupancy", "replicas_per_image", "window_s")}

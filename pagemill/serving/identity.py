@@ -60,4 +60,6 @@ def resolved_identity(server: Server, manifest: dict[str, Any]) -> str:
     """Names the model in the keys of its stored replies."""
     # A `command` may fetch the model itself, and its revision would then appear only at the second start.
     revision = None if manifest["engine"] == "command" else manifest.get("revision")
-    return digest(declared_identity(server), manifest["engine"], revision, _telling_flags(manifest.get("flags", [])))
+    adapter = server.settings.served_name if server.settings.url else None  # There, a name picks the model.
+    flags = _telling_flags(manifest.get("flags", []))
+    return digest(declared_identity(server), manifest["engine"], revision, adapter, flags)

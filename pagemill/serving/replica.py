@@ -58,8 +58,8 @@ class Replica:
         self.went_down.clear()
         self._slots.set_open(self.index, True)
 
-    def mark_down(self, cause: str) -> None:
-        """Its requests end at once, as lost."""
+    def mark_down(self, cause: str, abort: bool = True) -> None:
+        """Its requests end at once, as lost. Where only a new connection failed, they may still be answered."""
         if self.state != "up":
             return
         _log.warning("Replica %d is down: %s.", self.index, cause)
@@ -68,7 +68,7 @@ class Replica:
         self._slots.set_open(self.index, False)
         self.went_down.set()
         for deadline in self._deadlines:
-            if not deadline.expired():  # Replies that have already arrived are read first.
+            if abort and not deadline.expired():  # Replies that have already arrived are read first.
                 deadline.reschedule(asyncio.get_running_loop().time() + _ABORT_S)
 
     async def send(
@@ -96,8 +96,10 @@ class Replica:
                 self._slots.release(ticket, self.index)
         if outcome.kind is Kind.ANSWERED:
             self._count(outcome)
-        elif outcome.kind in (Kind.LOST, Kind.UNREACHED) and self.life == life:
-            self.mark_down("its engine died" if outcome.kind is Kind.LOST else outcome.message)
+        elif outcome.kind is Kind.LOST and self.life == life:
+            self.mark_down("its engine died")
+        elif outcome.kind is Kind.UNREACHED and self.life == life:
+            self.mark_down(outcome.message, abort=False)
         return Attempt(outcome, self, life, started_at, time.monotonic() - began)
 
     def _count(self, outcome: Outcome) -> None:
@@ -120,7 +122,7 @@ class Replica:
         life = self.life
         status, data = await self.upstream.fetch("/health")
         if self.life == life and (status == 0 or (status in SICK and self.has_health)):
-            self.mark_down(f"/health gives HTTP {status}" if status else data.decode())
+            self.mark_down(f"/health gives HTTP {status}" if status else data.decode(), abort=bool(status))
         return status > 0
 
     async def examine(self, attempt: Attempt) -> None:

@@ -111,6 +111,8 @@ class Upstream:
         self.url = str(self._given.with_path(path))
         self._base, self._root = path, path.removesuffix("/v1")
         self._chat_url = self._at(f"{path}/chat/completions")
+        # A URL with no path most often means /v1, but some APIs serve from their root.
+        self._spare_url = None if self._given.path.rstrip("/") else self._at("/chat/completions")
 
     def _at(self, path: str) -> URL:
         return self._given.with_path(path).with_query(self._given.query)
@@ -132,8 +134,17 @@ class Upstream:
 
     async def chat(self, payload: bytes, sink: Sink | None = None) -> Outcome:
         """With a `sink`, a good reply goes there as it arrives."""
+        outcome = await self._post(self._chat_url, payload, sink)
+        if outcome.status == 404 and outcome.kind is Kind.DENIED and self._spare_url:
+            second = await self._post(self._spare_url, payload, sink)
+            if second.status != 404:
+                self._chat_url = self._spare_url if second.kind is Kind.ANSWERED else self._chat_url
+                return second
+        return outcome
+
+    async def _post(self, url: URL, payload: bytes, sink: Sink | None) -> Outcome:
         try:
-            async with self._session.post(self._chat_url, data=payload, allow_redirects=False) as response:
+            async with self._session.post(url, data=payload, allow_redirects=False) as response:
                 if sink and response.status == 200:
                     async for chunk in response.content.iter_any():
                         await sink(chunk)

@@ -35,8 +35,8 @@ async def test_it_gets_headers_and_no_vllm_fields_at_the_given_rate(servers):
     assert seen[-1][0] - began >= 0.5
 
 
-async def test_tokens_are_paced_by_their_true_count(servers):
-    with hosted_api(lambda *_: completion()) as url:
+async def test_tokens_are_paced_by_their_true_count_on_an_api_without_v1(servers):
+    with hosted_api(lambda *_: completion(), base="") as url:
         async with connected(servers.make(url=url, tokens_per_minute=660_000, max_in_flight=1)) as client:
             began = time.monotonic()
             await backfill(client, [page(number, max_tokens=10) for number in range(6)])

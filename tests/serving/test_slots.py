@@ -1,6 +1,10 @@
 import asyncio
+import random
 from collections import Counter
+from heapq import heappop, heappush
+from itertools import islice
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -87,3 +91,26 @@ def test_the_limit_holds_no_slot_idles_and_nothing_leaks(steps):
         assert (bench.waiting, slots.busy, slots.queued) == ({}, 0, 0)
 
     asyncio.run(play())
+
+
+@pytest.mark.parametrize("slowdown", [1, 2])
+async def test_uneven_pages_keep_eight_replicas_busy_on_a_virtual_clock(slowdown):
+    pick = random.Random(0)
+    tokens = sorted((3650 * min(pick.lognormvariate(0, 0.3), 2) ** 2 for _ in range(1285)), reverse=True)
+    extra = pick.choices(range(1285), [pick.expovariate(1) for _ in tokens], k=5349 - 1285)
+    questions = (Ticket("p", str(image)) for image in sorted([*range(1285), *extra]))
+    bench, ends, seen, now, busy = Bench(8, 8), [], set(), 0.0, 0.0
+    await bench.add(*islice(questions, 128))
+    while bench.held:
+        while bench.order:
+            ticket = bench.order.pop(0)
+            replica, work = bench.held[ticket], tokens[int(ticket.image)]
+            took = (1.4 + 0.0006 * work / (4 if (replica, ticket.image) in seen else 1)) * (1 if replica else slowdown)
+            seen.add((replica, ticket.image))
+            heappush(ends, (now + took, ticket.rank, ticket))
+            busy += took
+        now, _, ticket = heappop(ends)
+        await bench.finish(ticket)
+        await bench.add(*islice(questions, 1))
+    assert busy / 64 / now >= 0.987
+    assert len(seen) / 1285 <= 1.05

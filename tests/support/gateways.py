@@ -67,7 +67,7 @@ def completion(text="ok"):
 
 
 @contextmanager
-def hosted_api(respond, health=False):
+def hosted_api(respond, base="/v1"):
     """Serves only chat completions. `respond(body, headers)` gives a status, JSON and headers. Yields its URL."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -83,11 +83,11 @@ def hosted_api(respond, health=False):
                 pass
 
         def do_GET(self):
-            self.reply(200 if health and self.path == "/health" else 404, {}, {})
+            self.send_error(501)
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.reply(*respond(body, self.headers) if self.path == "/v1/chat/completions" else (404, {}, {}))
+            self.reply(*respond(body, self.headers) if self.path == f"{base}/chat/completions" else (404, {}, {}))
 
         def log_message(self, *_):
             pass
@@ -97,5 +97,5 @@ def hosted_api(respond, health=False):
 
     with Api(("127.0.0.1", 0), Handler) as api:
         threading.Thread(target=api.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{api.server_port}/v1"
+        yield f"http://127.0.0.1:{api.server_port}{base}"
         api.shutdown()
