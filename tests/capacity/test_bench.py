@@ -52,7 +52,7 @@ def log(tmp_path):
 
 def test_each_bench_asks_the_same_cold_pages_of_a_fresh_process(tmp_path, log):
     make_corpus.write(tmp_path / "crawl", 100)
-    project = make_project(tmp_path, main=simulated(log, replicas=2))
+    project = make_project(tmp_path, main=simulated(log, speed=15, replicas=2))
     assert pagemill("bench", "data", "--items", 40, "--out", "out/b.json", cwd=tmp_path).returncode == 0
     first, requests = read_bench(tmp_path / "out/b.json"), [one for one in events(log) if one["marker"]]
     assert Counter(Counter(one["marker"] for one in requests).values()) == {1: 24, 2: 16}
