@@ -1,4 +1,4 @@
-"""What a worker process does with a chat request."""
+"""Checks a chat request. It imports little, as a large one is read in a worker process."""
 
 from typing import Any
 

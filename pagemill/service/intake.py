@@ -12,18 +12,21 @@ from starlette.requests import ClientDisconnect, Request
 from pagemill.errors import ItemError
 from pagemill.project.dataset import DatasetSettings
 from pagemill.service.admission import Visit
-from pagemill.service.bodies import Received
+from pagemill.service.bodies import Received, media_type_of
 from pagemill.service.extent import check_extent
 from pagemill.service.refusal import Refusal
 from pagemill.service.settings import MB, ServiceSettings
 from pagemill.service.submissions import Submission, read_submission
+from pagemill.sources.media import KINDS
 from pagemill.sources.settings import ReadSettings
+from pagemill.sources.streams import compression_of
 from pagemill.stages.bodies import Body
 from pagemill.status import Status
 from pagemill.workers import Workers
 
 R = TypeVar("R")
 _READ_TIMEOUT_S = 20
+_SMALL_BYTES = 512 << 10
 
 
 class Intake:
@@ -33,16 +36,25 @@ class Intake:
         self._limits = replace(settings, api_key=None)
         self.workers = Workers(2)
 
-    async def read(self, request: Request, reader: Callable[[Received], R]) -> R:
+    async def read(self, request: Request, reader: Callable[[Received], R], holds_files: bool = False) -> R:
+        """A small body with nothing to unpack is read here, which is quicker than the trip to a worker."""
         visit: Visit = request.state.visit
-        await self._spool(request, visit)
+        size, head = await self._spool(request, visit)
         content_type, encoding = (request.headers.get(name, "") for name in ("content-type", "content-encoding"))
-        return await self._call(reader, Received(str(visit.file), content_type, encoding.lower(), self._limits))
+        received = Received(str(visit.file), content_type, encoding.lower(), self._limits)
+        if size > _SMALL_BYTES or holds_files or encoding or compression_of(head):
+            return await self._call(reader, received)
+        return reader(received)
 
     async def submission(self, request: Request, dataset: DatasetSettings, task: str, **query: Any) -> Submission:
-        limits = {"max_page_bytes": dataset.max_page_bytes, "max_document_bytes": dataset.max_document_bytes}
+        keys = {
+            "task": task,
+            "max_page_bytes": dataset.max_page_bytes,
+            "max_document_bytes": dataset.max_document_bytes,
+        }
         given = {name: value for name, value in query.items() if value is not None}
-        found = await self.read(request, partial(read_submission, ReadSettings(task=task, **limits), given))  # type: ignore[arg-type]
+        is_raw = media_type_of(request.headers.get("content-type", "")) in KINDS
+        found = await self.read(request, partial(read_submission, ReadSettings.model_validate(keys), given), not is_raw)
         request.state.visit.hold(found.size_bytes)
         return found
 
@@ -56,8 +68,9 @@ class Intake:
         except ItemError as error:
             raise Refusal(f"The upload cannot be read: {error}.", 422, Status.UNREADABLE) from None
 
-    async def _spool(self, request: Request, visit: Visit) -> None:
-        limits, size = self._limits, 0
+    async def _spool(self, request: Request, visit: Visit) -> tuple[int, bytes]:
+        """The body's size and first bytes."""
+        limits, size, head = self._limits, 0, b""
         self._check_size(int(request.headers.get("content-length", 0)))
         visit.file.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -67,12 +80,14 @@ class Intake:
                         self._check_size(size := size + len(chunk))
                         visit.hold(size)
                         file.write(chunk)
+                        head = (head + chunk[:4])[:4]
         except TimeoutError:
             raise Refusal(
                 f"The body took over {limits.upload_timeout_s:g} s to arrive (--upload-timeout-s).", 408
             ) from None
         except ClientDisconnect:
             raise Refusal("The client hung up.", 499) from None
+        return size, head
 
     def _check_size(self, size: int) -> None:
         if size > self._limits.max_body_mb * MB:

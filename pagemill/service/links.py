@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import aiohttp
 
-from pagemill.errors import PagemillError, ServerError
+from pagemill.errors import ServerError
 from pagemill.service.refusal import Refusal
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.lease import lease
@@ -133,9 +133,10 @@ class Link:
                 session = await closer.enter_async_context(_session(endpoint))
                 self._connection, self._failure = Connection(endpoint, client, session, held, closer.pop_all()), None
             _log.info("The server `%s` is ready.", self.server.name)
-        except (PagemillError, OSError) as error:
+        except Exception as error:  # Nobody awaits this task, so every cause must reach the requests that wait.
+            if not self._failure or self._failure[1] != str(error):
+                _log.warning("%s", error)
             self._failure = time.monotonic(), str(error)
-            _log.warning("%s", error)
         finally:
             self._connecting = None
 

@@ -129,7 +129,7 @@ class _Reader:
                 step()
             except ItemError as error:
                 status = Status.EMPTY if error.status is Status.EMPTY else Status.UNREADABLE
-                raise Refusal(brief(f"The upload cannot be used: {error}."), code, status) from None
+                raise Refusal(brief(f"{upload.name or 'upload'}: {error}"), code, status) from None
         assert capture.kind
         blob = Blob(self._file.name, self._file.tell(), self._file.write(data))
         return Body(blob, capture.kind, upload.name, url, charset_in(upload.content_type), capture.sha256)
