@@ -1,6 +1,7 @@
 """What the pipeline's benchmarks share: a project on the simulator, and a watch on its processes."""
 
 import json
+import secrets
 import socket
 import subprocess
 import sys
@@ -21,8 +22,10 @@ SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "requir
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the ports that the system hands out, so that nothing takes it while its server starts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 20_000 + secrets.randbelow(12_000))) as probe:
+            return probe.getsockname()[1]
 
 
 def listening(port: int) -> bool:

@@ -69,4 +69,4 @@ def ui(
         level,
     ]
     os.chdir(loaded.state_dir)  # Dagster would read a dagster.yaml or .env in the current folder.
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *options])
+    os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options])
