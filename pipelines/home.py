@@ -1,6 +1,8 @@
 """Dagster's home for a project: `.pagemill/dagster`, unless DAGSTER_HOME is set."""
 
 import os
+from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,44 @@ import dagster as dg
 import yaml
 from filelock import FileLock
 
+from pagemill.errors import UsageError
 from pagemill.project.model import Project
 from pagemill.tables.files import write_whole
 
+from .database import database_url, setting_up
+
 _MARK = "# Written by Pagemill from the project file. Remove this line to keep your own changes.\n"
+# Dagster shows its configuration in the UI and sends it with each run, so the URLs reach it by these variables.
+_DATABASE, _BROKER = "PAGEMILL_DAGSTER_DATABASE", "PAGEMILL_DAGSTER_BROKER"
+_ON_POSTGRES = {"storage": {"postgres": {"postgres_url": {"env": _DATABASE}}}}
+_ON_CELERY = {
+    "run_launcher": {
+        "module": "pagemill.pipelines.celery_launcher",
+        "class": "WatchfulCeleryLauncher",
+        "config": {"broker": {"env": _BROKER}},
+    },
+    "run_monitoring": {
+        "enabled": True,
+        "poll_interval_seconds": 5,
+        "start_timeout_seconds": 600,  # It includes the wait for a free worker.
+        "cancel_timeout_seconds": 60,
+        "max_resume_run_attempts": 0,  # A retry resumes from the store.
+    },
+}
+
+
+def _urls(project: Project) -> dict[str, str]:
+    database, broker = project.settings.postgres_url, project.settings.celery_broker_url
+    urls = {_DATABASE: database_url(database.get_secret_value())} if database else {}
+    if not broker:
+        return urls
+    if not database:
+        raise UsageError("Workers share their runs through a database, so add `postgres_url` to `celery_broker_url`.")
+    if not find_spec("dagster_celery"):
+        raise UsageError("`celery_broker_url` needs one more package: install the `celery` extra.")
+    from .celery_launcher import broker_url
+
+    return urls | {_BROKER: broker_url(broker.get_secret_value())}
 
 
 def _configuration(project: Project) -> dict[str, Any]:
@@ -29,16 +65,19 @@ def _configuration(project: Project) -> dict[str, Any]:
         "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
         "python_logs": {"managed_python_loggers": ["pagemill"], "python_log_level": "INFO"},
         "retention": {"sensor": {"purge_after_days": {"skipped": 2}}},
+        **(_ON_POSTGRES if project.settings.postgres_url else {}),
+        **(_ON_CELERY if project.settings.celery_broker_url else {}),
     }
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:
-    """Sets DAGSTER_HOME and PAGEMILL_PROJECT too, for the processes that this one starts."""
+    """Sets DAGSTER_HOME, PAGEMILL_PROJECT and the URLs' variables too, for the processes that this one starts."""
     home = Path(os.environ.get("DAGSTER_HOME") or project.state_dir / "dagster").expanduser().absolute()
     home.mkdir(parents=True, exist_ok=True)
-    os.environ.update(DAGSTER_HOME=str(home), PAGEMILL_PROJECT=str(project.file), DAGSTER_DISABLE_TELEMETRY="1")
+    urls = _urls(project)
+    os.environ.update(urls, DAGSTER_HOME=str(home), PAGEMILL_PROJECT=str(project.file), DAGSTER_DISABLE_TELEMETRY="1")
     # Two processes that both create Dagster's tables corrupt them.
-    with FileLock(home / "pagemill.lock"):
+    with FileLock(home / "pagemill.lock"), setting_up(urls[_DATABASE]) if urls else nullcontext():
         file, wanted = home / "dagster.yaml", _MARK + yaml.safe_dump(_configuration(project))
         present = file.read_text() if file.exists() else _MARK
         if present.startswith(_MARK) and present != wanted:

@@ -4,16 +4,20 @@ import json
 import os
 import posixpath
 import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from pagemill.errors import PagemillError, UsageError
+from pagemill.tables.remote import RemoteFile, patiently
 
 _UNFINISHED = ".unfinished"
+_MOVES_AT_ONCE = 8
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -45,6 +49,7 @@ class Folder:
             raise UsageError(f"The store cannot be opened ({error}); {advice}.") from error
         self.root: str = root.rstrip("/")
         self.is_local = isinstance(self.fs, LocalFileSystem)
+        self._address = self.url("").rstrip("/")
 
     def path(self, relative: str) -> str:
         return posixpath.join(self.root, relative)
@@ -52,19 +57,26 @@ class Folder:
     def url(self, relative: str) -> str:
         return self.path(relative) if self.is_local else self.fs.unstrip_protocol(self.path(relative))
 
+    def _ask(self, request: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        if self.is_local:
+            return request(*arguments, **options)
+        return patiently(self._address, lambda: request(*arguments, **options))
+
     def names(self, relative: str) -> list[str]:
+        folder = self.path(relative)
         try:
-            found = os.listdir(self.path(relative)) if self.is_local else self.fs.ls(self.path(relative), detail=False)
+            found = os.listdir(folder) if self.is_local else self._ask(self.fs.ls, folder, detail=False)
         except (FileNotFoundError, NotADirectoryError):
             return []
         names = (entry.rstrip("/").rpartition("/")[2] for entry in found)
         return sorted(name for name in names if not name.startswith("."))
 
     def open(self, relative: str) -> BinaryIO:
-        return self.fs.open(self.path(relative), "rb", cache_type="none")
+        file = self._ask(self.fs.open, self.path(relative), "rb", cache_type="none")
+        return file if self.is_local else cast(BinaryIO, RemoteFile(self._address, file))
 
     def read(self, relative: str) -> bytes:
-        return self.fs.cat_file(self.path(relative))
+        return self._ask(self.fs.cat_file, self.path(relative))
 
     def read_json(self, relative: str) -> Any:
         """None where there is no such file."""
@@ -79,7 +91,7 @@ class Folder:
         if self.is_local:
             write_whole(Path(self.path(relative)), data)
         else:
-            self.fs.pipe_file(self.path(relative), data)
+            self._ask(self.fs.pipe_file, self.path(relative), data)
 
     def write_json(self, relative: str, value: Any) -> None:
         self.write(relative, json.dumps(value).encode())
@@ -91,12 +103,20 @@ class Folder:
             os.makedirs(self.path(target), exist_ok=True)
             with suppress(OSError):
                 return os.rename(self.path(source), self.path(target))
-        for name in names:
-            self.fs.mv(self.path(f"{source}/{name}"), self.path(f"{target}/{name}"))
+        with ThreadPoolExecutor(_MOVES_AT_ONCE) as threads:
+            list(threads.map(lambda name: self._move(f"{source}/{name}", f"{target}/{name}"), names))
+
+    def _move(self, source: str, target: str) -> None:
+        if self.is_local:
+            self.fs.mv(self.path(source), self.path(target))
+            return
+        with suppress(FileNotFoundError):  # Another machine has moved it.
+            self._ask(self.fs.cp_file, self.path(source), self.path(target))
+            self._ask(self.fs.rm_file, self.path(source))
 
     def remove(self, relative: str) -> None:
         with suppress(FileNotFoundError):
-            self.fs.rm(self.path(relative), recursive=True)
+            self._ask(self.fs.rm, self.path(relative), recursive=True)
 
     def remove_drafts(self, relative: str) -> None:
         """Removes what a killed writer of this file left. The caller holds the file's lock."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
 from pagemill.tables.columns import table_schema
+from pagemill.tables.files import Folder
 from pagemill.tables.store import DatasetStore
 
 
@@ -40,11 +41,10 @@ def scan(store: DatasetStore, table: str, generation: int | None = None, options
 def connect(project: Project, datasets: Iterable[str] | None = None) -> duckdb.DuckDBPyConnection:
     """A table with no file yet is there, and empty."""
     connection = bare_connection()
+    if not (files := Folder(project.store_url)).is_local:
+        connection.register_filesystem(files.fs)
     for name in project.settings.datasets if datasets is None else datasets:
-        store = DatasetStore(project, name)
-        if not store.files.is_local:
-            connection.register_filesystem(store.files.fs)
-        _add_dataset(connection, project, store)
+        _add_dataset(connection, project, DatasetStore(project, name))
     return connection
 
 

@@ -17,6 +17,7 @@ COMMAND_MODULES = (
     "start",
     "run",
     "ui",
+    "worker",
     "status",
     "report",
     "sql",

@@ -1,0 +1,28 @@
+# The UI, the daemon and the workers. It needs no GPU. From the repository's root:
+#   docker build -f deploy/Dockerfile -t pagemill .
+FROM python:3.12-slim
+
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends tesseract-ocr \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /src
+COPY pyproject.toml uv.lock README.md LICENSE ./
+COPY assets assets
+COPY pagemill pagemill
+COPY pipelines pipelines
+COPY resources resources
+# dagster-k8s is what a run's pod needs under Dagster's Helm chart.
+RUN pip install --no-cache-dir "uv>=0.8" \
+    && uv export --quiet --frozen --no-hashes --no-emit-project --extra s3 --extra celery -o locked.txt \
+    && uv pip install --system --no-cache -c locked.txt ".[s3,celery]" dagster-k8s \
+    && useradd --create-home --uid 1000 pagemill \
+    && install -d -o pagemill /project /store
+
+USER 1000
+WORKDIR /project
+# A schedule lists the whole source, which Dagster's usual minute would cut short.
+ENV PAGEMILL_PROJECT=/project/pagemill.yaml \
+    DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS=3600 \
+    DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS=3600
+CMD ["pagemill", "--help"]
