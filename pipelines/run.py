@@ -53,6 +53,8 @@ def _report(
     definitions: dg.Definitions, instance: dg.DagsterInstance, project: Project, name: str, request: RunRequest
 ) -> list[str]:
     """A run can succeed although a check failed, so each check is looked at."""
+    if not Work(project, name).plan.entries():
+        return [f"The source holds no files; put some in {', '.join(project.dataset(project.origin(name)).source)}."]
     if not request.reaches_status(project.dataset(name)):
         return []
     result = execute(definitions.resolve_job_def(report_job_name(name)), instance, {})

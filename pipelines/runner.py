@@ -74,8 +74,13 @@ class PhaseRunner:
             raise self._failures[0]
 
     def _entries(self) -> Iterator[Entry]:
-        yield from self._work.plan.entries().values()
-        yield from extend_plan(self._work.project, self._work.name)
+        """What was planned, what is planned now, and what another process has planned meanwhile."""
+        work, seen = self._work, set()
+        for entries in (work.plan.latest(), extend_plan(work.project, work.name), work.plan.latest()):
+            for entry in entries:
+                if entry not in seen:
+                    seen.add(entry)
+                    yield entry
 
     def _find(self) -> None:
         try:

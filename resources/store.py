@@ -5,7 +5,7 @@ from functools import cache
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from pagemill.plan.generations import adopt, current_definition
+from pagemill.plan.generations import adopt, current_definition, pending_change
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
 from pagemill.stages.preflight import preflight
@@ -38,6 +38,8 @@ class StoreResource(dg.ConfigurableResource):
             project, run_tags = self.project, context.run.tags
             if tags.KEEPS_DEFINITION & run_tags.keys():
                 definition = current_definition(project, name)
+                if tags.COMMAND_LINE not in run_tags and (change := pending_change(project, name)):
+                    context.log.warning(f"This run keeps the stored {', '.join(change.keys)}. Launch one to move on.")
             else:
                 preflight(project, name)
                 selected = {

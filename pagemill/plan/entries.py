@@ -3,6 +3,7 @@
 The name carries what a listing needs, so that no entry is opened to learn where a dataset stands.
 """
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
@@ -48,6 +49,10 @@ class Plan:
         names = (name for name in self._files.names(self._place) if name.startswith(prefix))
         found = sorted(filter(None, map(Entry.parse, names)), key=lambda entry: (key_number(entry.key), entry.revision))
         return {entry.key: entry for entry in found}
+
+    def latest(self) -> Iterator[Entry]:
+        """The entries as they are when the first is asked for."""
+        yield from self.entries().values()
 
     def spans(self, entry: Entry) -> list[Span]:
         file = f"{self._place}/{entry.file_name}"

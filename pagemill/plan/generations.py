@@ -59,7 +59,7 @@ def adopt(project: Project, name: str, until: str | None = None, backfill: str |
             return stored
         if stored and stored.settings.get("task", "extract") != wanted.settings.get("task", "extract"):
             raise UsageError(f"The store holds `{name}` for another task; give the new dataset another name.")
-        if stored and until and not _reaches(wanted.changed_tables(stored), until):
+        if stored and (changed := wanted.changed_tables(stored)) and not _reaches(changed, until):
             wanted = stored
         backfills = [*(stored.backfills if stored else []), *filter(None, [backfill])][-_REMEMBERED_BACKFILLS:]
         return _switch(store, stored, replace(wanted, backfills=backfills))

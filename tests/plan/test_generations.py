@@ -94,6 +94,12 @@ def test_converting_leaves_records_of_a_changed_schema_alone(built):
     assert len(built.rows("records")) == 4
 
 
+def test_a_launch_takes_up_a_setting_that_needs_no_generation(sandbox):
+    generations.adopt(sandbox.project, "pages")
+    sandbox.dataset["max_output_tokens"] = 4096
+    assert generations.adopt(sandbox.project, "pages", until="records").settings["max_output_tokens"] == 4096
+
+
 def test_the_store_alone_knows_what_is_finished(built):
     built.stop()
     shutil.rmtree(built.root / ".pagemill")
