@@ -2,7 +2,6 @@
 name: pagemill
 
 x-pagemill: &pagemill
-  image: pagemill
   build: {context: .., dockerfile: deploy/Dockerfile}
   init: true
   restart: unless-stopped
@@ -43,7 +42,6 @@ services:
     deploy: {replicas: 2}
 
   gpu:
-    image: pagemill-gpu
     build: {context: .., dockerfile: deploy/gpu/Dockerfile}
     command: [pagemill, server, start, main, --foreground, --host, 0.0.0.0, --port, "8100"]
     restart: unless-stopped

@@ -12,9 +12,8 @@ from filelock import FileLock
 
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
+from pagemill.tables.database import database_lock, database_url
 from pagemill.tables.files import write_whole
-
-from .database import database_url, setting_up
 
 _MARK = "# Written by Pagemill from the project file. Remove this line to keep your own changes.\n"
 # Dagster shows its configuration in the UI and sends it with each run, so the URLs reach it by these variables.
@@ -76,8 +75,8 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     home.mkdir(parents=True, exist_ok=True)
     urls = _urls(project)
     os.environ.update(urls, DAGSTER_HOME=str(home), PAGEMILL_PROJECT=str(project.file), DAGSTER_DISABLE_TELEMETRY="1")
-    # Two processes that both create Dagster's tables corrupt them.
-    with FileLock(home / "pagemill.lock"), setting_up(urls[_DATABASE]) if urls else nullcontext():
+    # Two processes, or two machines, that both create Dagster's tables corrupt them.
+    with FileLock(home / "pagemill.lock"), database_lock(urls[_DATABASE], "setup") if urls else nullcontext():
         file, wanted = home / "dagster.yaml", _MARK + yaml.safe_dump(_configuration(project))
         present = file.read_text() if file.exists() else _MARK
         if present.startswith(_MARK) and present != wanted:

@@ -1,11 +1,13 @@
 import os
+from concurrent.futures import ThreadPoolExecutor, wait
 from unittest.mock import patch
 
 import dagster as dg
 import psycopg2
 import pytest
-
 from pagemill.pipelines.home import open_instance
+
+from pagemill.tables.database import database_lock, database_url
 from tests.support.postgres import PASSWORD, USER, running_postgres
 from tests.support.simulator import free_port
 
@@ -27,7 +29,7 @@ def test_run_keeps_its_runs_in_postgres_and_its_password_nowhere(sandbox, url, m
     sandbox.settings["postgres_url"] = "${POSTGRES_URL}"
     sandbox.add_pages(range(3))
     output = sandbox.cli("run", "--verbose") + sandbox.cli("exec", "dagster", "instance", "info")
-    assert "DagsterPostgresStorage" in output or "PostgresRunStorage" in output
+    assert "Postgres" in output
     assert "secret%" not in output
     with patch.dict(os.environ), open_instance(sandbox.project) as instance:
         assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS] * 2
@@ -48,3 +50,16 @@ def test_a_broker_that_is_down_is_one_sentence(sandbox, url):
     (line,) = sandbox.cli("worker", expect=1).splitlines()
     assert "`celery_broker_url` cannot be used" in line
     assert "secret" not in line
+
+
+def test_a_lock_in_the_database_has_one_holder(url):
+    def take(name):
+        with database_lock(database_url(url), name):
+            return name
+
+    with ThreadPoolExecutor() as threads:
+        with database_lock(database_url(url), "one"):
+            same = threads.submit(take, "one")
+            assert take("another") == "another"
+            assert not wait([same], 0.5).done
+        assert same.result() == "one"

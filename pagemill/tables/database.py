@@ -1,4 +1,4 @@
-"""The PostgreSQL database that holds Dagster's runs and events. No message here shows its password."""
+"""The database in `postgres_url`, which all of a project's machines share. No message here shows its password."""
 
 import re
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ def database_url(written: str) -> str:
 
 
 @contextmanager
-def setting_up(url: str) -> Iterator[None]:
-    """Proves that the database answers, and keeps other machines from creating Dagster's tables at the same time."""
+def database_lock(url: str, name: str) -> Iterator[None]:
+    """A lock between machines. The database frees it when its holder dies."""
     try:
         with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-            connection.execute(sa.text("SELECT pg_advisory_xact_lock(hashtext('pagemill setup'))"))
+            connection.execute(sa.text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": f"pagemill {name}"})
             yield
     except sa.exc.DBAPIError as error:
         cause = " ".join(str(error.orig).strip().splitlines()[0].split())
