@@ -78,7 +78,6 @@ def materialize(work: Work, table: str, key: str) -> dict[str, Any]:
     built = build(work, table, key)
     metadata = {
         "dagster/partition_row_count": built.footer.rows,
-        "dagster/row_count": built.footer.rows,
         "dagster/uri": work.store.files.url(work.store.file(table, key)),
         "already_current": built.rows is None,
     } | {f"status/{status}": count for status, count in built.footer.summary.get("statuses", {}).items()}

@@ -1,5 +1,6 @@
 """The worker processes of `pagemill run`, started as they are needed."""
 
+import logging
 import multiprocessing
 from contextlib import suppress
 from multiprocessing.connection import wait
@@ -62,14 +63,20 @@ class Crew:
         ready, ended = wait([member.connection for member, _ in busy], timeout_s), []
         for member, task in busy:
             if member.connection in ready:
-                member.task = None
-                try:
-                    ended.append((task, member.connection.recv()))
-                except (EOFError, OSError):
-                    member.stop()
-                    self._members.remove(member)
-                    ended.append((task, PagemillError("Its worker was killed; check the machine's memory.")))
+                if isinstance(message := self._receive(member), str):
+                    logging.getLogger("pagemill").info("%s", message)
+                else:
+                    member.task = None
+                    ended.append((task, message))
         return ended
+
+    def _receive(self, member: _Member) -> str | PagemillError | None:
+        try:
+            return member.connection.recv()
+        except (EOFError, OSError):
+            member.stop()
+            self._members.remove(member)
+            return PagemillError("Its worker was killed; check the machine's memory.")
 
     def stop(self) -> None:
         while self._members:

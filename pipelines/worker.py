@@ -66,10 +66,10 @@ def _report_progress(answers: Any) -> None:
 
 
 def serve(project: Project, connection: Connection, answers: Any) -> None:
-    """Answers each task with None or its error."""
+    """Answers each task with None or its error. A text on the way is a notice for the user."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_report_progress, args=(answers,), daemon=True).start()
-    show_notices()
+    show_notices(connection.send)
     definitions, instance = build_defs(project), dg.DagsterInstance.get()
     while task := connection.recv():
         try:

@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,16 +35,20 @@ def is_verbose() -> bool:
 
 
 class _Notices(logging.Handler):
-    def __init__(self, console: Console) -> None:
+    """Says each thing once, though several workers have it to say."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__()
-        self._console = console
+        self._say, self._recent = say, deque[str](maxlen=4)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.print(record.getMessage())
+        if (message := record.getMessage()) not in self._recent:
+            self._recent.append(message)
+            self._say(message)
 
 
-def show_notices(console: Console = err) -> None:
-    """Prints what the library has to say, such as which engine it chose."""
+def show_notices(say: Callable[[str], None] = err.print) -> None:
+    """Passes on what the library has to say, such as which engine it chose."""
     logger = logging.getLogger("pagemill")
-    logger.handlers, logger.propagate = [_Notices(console)], False
+    logger.handlers, logger.propagate = [_Notices(say)], False
     logger.setLevel(logging.INFO)

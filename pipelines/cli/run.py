@@ -64,7 +64,7 @@ def run(
         raise typer.Exit(0 if run_and_summarize(loaded, request) else 1)
     for name in request.names(loaded):
         preflight(loaded, name)
-    show_notices(out)
+    show_notices(out.print)
     out.print("\n".join(request.describe(loaded)))
 
 

@@ -24,7 +24,7 @@ def _chosen(project: "Project", name: str | None) -> list["Server"]:
     return [project.server(each) for each in ([name] if name else project.settings.servers)]
 
 
-def _describe(status: dict[str, Any]) -> str:
+def describe(status: dict[str, Any]) -> str:
     words = f"{status['name']}: {status['state']}" + (f" at {status['url']}" if status["url"] else "")
     if status["running"]:
         up = sum(replica["state"] == "up" for replica in status["replicas"])
@@ -46,7 +46,7 @@ def _show(servers: list["Server"], as_json: bool) -> None:
     if as_json:
         print(json.dumps(statuses, indent=2), flush=True)
     else:
-        out.print("\n".join(map(_describe, statuses.values())) or "The project has no `servers`.")
+        out.print("\n".join(map(describe, statuses.values())) or "The project has no `servers`.")
 
 
 def _run_in_foreground(servers: list["Server"], host: str | None, port: int | None, as_json: bool) -> None:

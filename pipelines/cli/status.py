@@ -59,7 +59,7 @@ def status(
     from pagemill.serving.lease import gateway_status
     from pagemill.stages.standing import standing
 
-    from .server import _describe
+    from .server import describe
 
     loaded = open_project(project)
     found = {name: standing(loaded, name) for name in datasets or loaded.settings.datasets}
@@ -69,4 +69,4 @@ def status(
     for one in found.values():
         out.print("\n".join([*summary_lines(loaded, one), *_progress_lines(one)]))
     for server in servers.values():
-        out.print(f"server {_describe(server)}")
+        out.print(f"server {describe(server)}")

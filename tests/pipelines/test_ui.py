@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import pytest
@@ -33,12 +32,6 @@ def test_a_backfill_launched_in_the_browser_completes_under_its_first_definition
 
         page.goto(f"{ui.url}/assets/pages/records")
         expect(page.get_by_text("The valid replies as typed rows").first).to_be_visible(timeout=60_000)
-        if shot := os.environ.get("PAGEMILL_SCREENSHOT"):
-            page.wait_for_timeout(5000)
-            page.screenshot(path=shot.replace(".png", "-asset.png"))
-            page.goto(f"{ui.url}/locations/pagemill/asset-groups/pages")
-            page.wait_for_timeout(10000)
-            page.screenshot(path=shot)
     assert sorted(row["title"] for row in sandbox.rows("records")) == sorted(f"PAGE{n}X" for n in range(40))
     assert json.loads((sandbox.root / "store/pages/report/report.json").read_text())["statuses"] == {"valid": 40}
     assert sandbox.simulator_report()["starts"] == 1
