@@ -130,7 +130,7 @@ def _merged(task: ExtractTask, parts: list[Outcome]) -> Outcome:
         output = json.dumps(task.schema.merge(values))
         verdict = task.schema.judge(output)
         warning = f"{len(failed)} of {len(parts)} parts failed: {failed[0].error}" if failed else None
-        whole = Outcome(verdict.status, verdict.error or warning, verdict.value, output, incomplete=bool(failed))
+        whole = Outcome(verdict.status, verdict.error or warning, verdict.value, output=output, incomplete=bool(failed))
     whole.sent = tuple(text for part in parts for text in part.sent)
     whole.prompt_tokens = sum(part.prompt_tokens for part in parts)
     whole.completion_tokens = sum(part.completion_tokens for part in parts)

@@ -108,7 +108,7 @@ async def test_a_long_document_is_split_and_nothing_is_lost():
     )
     text = "\n\n".join(f"C{number} " + "filler " * 200 for number in range(60))
     outcome = await asker(server, schema=schema).ask(Item(text, is_document=True))
-    assert outcome.value == {"clauses": [f"C{number}" for number in range(60)]}
+    assert json.loads(outcome.output) == outcome.value == {"clauses": [f"C{number}" for number in range(60)]}
     assert len(server.bodies) > 5 and not outcome.input_truncated and not outcome.incomplete
 
 
