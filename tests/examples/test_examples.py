@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -14,6 +15,7 @@ from pagemill.pipelines.definitions import build_defs
 from pagemill.engines.flags import parse_flags
 from pagemill.engines.launch import preview_launch
 from pagemill.project.loader import load_project
+from pagemill.tables.sql import connect
 from tests.support.gpus import A100, RTX_5090, T4, fake_gpus
 from tests.support.projects import Sandbox
 
@@ -84,6 +86,14 @@ def test_the_queries_give_the_same_answers(library, shop, monkeypatch):
     ]
     assert rows(found["failures"]) == [{"status": "rejected", "pages": 1}]
     assert len(rows(found["features"])) == 4
+
+
+def test_the_sql_in_the_docs_finds_rows(shop):
+    queries = re.findall(r"```sql\n(.*?)```", (EXAMPLES.parent / "docs/queries.md").read_text(), re.DOTALL)
+    with connect(shop.project) as connection:
+        shares, *others = (connection.sql(query).fetchall() for query in queries)
+    assert shares == [("valid", 4, 0.8), ("rejected", 1, 0.2)]
+    assert others and all(others)
 
 
 def test_own_definitions_take_pagemills_assets_and_resources(shop):

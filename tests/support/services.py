@@ -78,7 +78,7 @@ class S3Server:
             endpoint_url=self.environment["AWS_ENDPOINT_URL"],
             aws_access_key_id=S3_KEY,
             aws_secret_access_key=S3_SECRET,
-            config=Config(retries={"total_max_attempts": 1}, proxies={}),
+            config=Config(proxies={}),
         )
         home.mkdir(parents=True, exist_ok=True)
         keys = [{"accessKey": S3_KEY, "secretKey": S3_SECRET}]
@@ -101,6 +101,8 @@ class S3Server:
 
     def _takes_writes(self):
         assert self.process.poll() is None, (self._home / "weed.log").read_text()[-2000:]
+        if not listening(self.port):
+            return False
         with suppress(BotoCoreError, ClientError):
             with suppress(ClientError):
                 self.client.create_bucket(Bucket=BUCKET)
