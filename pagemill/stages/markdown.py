@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 
 from pagemill.digest import page_id
 from pagemill.loops import run_async
 from pagemill.ocr.types import PageText
+from pagemill.plan.locks import conversion_turn
 from pagemill.plan.redo import Redo
 from pagemill.project.dataset import DatasetSettings
+from pagemill.project.model import Project
 from pagemill.schema.text import storable
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.types import Endpoint
@@ -60,7 +61,7 @@ def _row(page: PageText, body: Body) -> Row:
 def convert_bodies(
     bodies: dict[str, Body],
     dataset: DatasetSettings,
-    root: Path,
+    project: Project,
     lease: Callable[[str], AbstractContextManager[Endpoint]],
     partition: str | None = None,
     fresh: bool = False,
@@ -68,7 +69,9 @@ def convert_bodies(
     """The pages of each capture, and the provenance of its OCR server if one was used."""
     web = {id_: body for id_, body in bodies.items() if not is_scan(body)}
     scans = {id_: body for id_, body in bodies.items() if is_scan(body)}
-    pages = dict(zip(web, ([page] for page in convert_web_pages([*web.values()], dataset, root)), strict=True))
+    with conversion_turn(project) if web else nullcontext():
+        converted = convert_web_pages([*web.values()], dataset, project.root)
+    pages = {id_: [page] for id_, page in zip(web, converted, strict=True)}
     provenance: Row = {}
 
     async def through(endpoint: Endpoint) -> list[list[PageText]]:
@@ -103,7 +106,7 @@ def make_markdown(work: Work, key: str, redo: Redo, build_earlier: Callable[[str
     ]
     bodies = bodies_of(work, key, wanted)
     converted, provenance = convert_bodies(
-        bodies.by_id, work.dataset, work.project.root, work.lease, key, bool(redo.convert)
+        bodies.by_id, work.dataset, work.project, work.lease, key, bool(redo.convert)
     )
     pages |= converted
     if lost := [row for row in wanted if row["id"] not in pages]:

@@ -68,7 +68,7 @@ def draw(project: Project, name: str, count: int, seed: int = 0) -> Sample:
 
 def sample_markdown(project: Project, name: str, sample: Sample) -> list[Row]:
     dataset = project.dataset(project.origin(name))
-    pages, _ = convert_bodies(sample.bodies.by_id, dataset, project.root, lambda server: lease(project.server(server)))
+    pages, _ = convert_bodies(sample.bodies.by_id, dataset, project, lambda server: lease(project.server(server)))
     return [row for capture in sample.captures for row in page_rows(capture, pages[capture["id"]])]
 
 
