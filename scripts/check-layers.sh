@@ -7,4 +7,4 @@ trap 'rm -rf "$tree"' EXIT
 cp -R "$root/pagemill" "$tree/"
 cp -R "$root/pipelines" "$root/assets" "$root/resources" "$tree/pagemill/"
 cd "$tree"
-"$root/.venv/bin/lint-imports" --no-cache --config "$root/pyproject.toml"
+"$root/.venv/bin/lint-imports" --no-cache --no-logo "$root/pyproject.toml"

@@ -67,13 +67,17 @@ class Launch(BaseModel):
         return env
 
 
-def plan_launch(server: Server, items: int | None = None) -> Launch:
-    """Checks the server against this machine, and installs vLLM if it must. `items` is the size of the job."""
+def plan_launch(server: Server, items: int | None = None, gpu_is_ours: bool = False) -> Launch:
+    """Checks the server against this machine, and installs vLLM if it must. `items` is the size of the job.
+
+    Where another of the project's servers has the GPU for now, the check of its memory waits for this one's turn.
+    """
     launch = preview_launch(server, items, online=True)
     for notice in launch.notices:
         _log.info("%s", notice)
     if launch.engine == "vllm":
-        check_gpu_memory(launch)  # before a long install
+        if not gpu_is_ours:
+            check_gpu_memory(launch)  # before a long install
         vllm_env.install_vllm(launch.manifest["version"])
     return launch
 

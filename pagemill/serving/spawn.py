@@ -48,16 +48,10 @@ def settings_digest(server: Server, salt: str) -> str:
 def plan(server: Server, items: int | None) -> "Launch | None":
     if server.settings.url:
         return None
-    from pagemill.engines.launch import plan_launch, preview_launch
-    from pagemill.engines.vllm_env import install_vllm
+    from pagemill.engines.launch import plan_launch
 
-    if not any(folder.read("turn") and folder.is_alive() for folder in GatewayFolder.all(server.state_dir)):
-        return plan_launch(server, items)
-    # Another of the project's servers has the GPU's memory for now, so that check waits for this one's turn.
-    launch = preview_launch(server, items, online=True)
-    if launch.engine == "vllm":
-        install_vllm(launch.manifest["version"])
-    return launch
+    gpu_is_ours = any(folder.read("turn") and folder.is_alive() for folder in GatewayFolder.all(server.state_dir))
+    return plan_launch(server, items, gpu_is_ours)
 
 
 def check_placement(server: Server, placement: Placement) -> None:

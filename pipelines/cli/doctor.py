@@ -26,7 +26,7 @@ def _has_project(path: Path | None) -> bool:
 @app.command()
 def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Say what this machine can run, what is missing, and whether the project can run here."""
-    from pagemill.engines.doctor import examine
+    from pagemill.doctor import examine
 
     findings = examine(open_project(project) if _has_project(project) else None)
     if as_json:
