@@ -21,7 +21,7 @@ from pagemill.errors import ItemError, PagemillError
 
 T = TypeVar("T")
 R = TypeVar("R")
-NICENESS = 10
+_NICENESS = 10
 # Items are spread over the cores already, so a library's own threads would only compete.
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 ITEM_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
@@ -34,7 +34,8 @@ def usable_cores() -> int:
 class _Worker:
     """One child process, started on first use and again after it dies."""
 
-    def __init__(self) -> None:
+    def __init__(self, pool: "Workers") -> None:
+        self._pool = pool
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
@@ -47,7 +48,7 @@ class _Worker:
                 env=os.environ | ONE_THREAD,
             )
         connection = Connection(ours.detach())
-        connection.send(sys.path)
+        connection.send((sys.path, self._pool.niceness))
         return process, connection
 
     def run(self, function: Callable[[Any], Any], items: list[Any], timeout_s: float) -> list[Any]:
@@ -85,7 +86,8 @@ class Workers:
 
     def __init__(self, size: int | None = None) -> None:
         self.size = size or usable_cores()
-        self._all = [_Worker() for _ in range(self.size)]
+        self.niceness = _NICENESS  # of the processes that start from now on
+        self._all = [_Worker(self) for _ in range(self.size)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._all:
             self._idle.put(worker)
@@ -154,11 +156,11 @@ def _leave_with_parent(parent: int) -> None:
 
 
 def _serve(connection: Connection) -> None:
-    os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     threading.Thread(target=_leave_with_parent, args=(os.getppid(),), daemon=True).start()
-    sys.path[:] = connection.recv()
+    sys.path[:], niceness = connection.recv()
+    os.nice(niceness)
     while True:
         function, items, timeout_s = connection.recv()
         for item in items:

@@ -1,7 +1,10 @@
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.gpus import fake_gpus
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -20,3 +23,11 @@ def sandbox(tmp_path):
     made = Sandbox(tmp_path)
     yield made
     made.stop()
+
+
+@pytest.fixture
+def machine(monkeypatch, tmp_path):
+    """Sets this machine's GPUs. It has none until then."""
+    monkeypatch.setenv("PAGEMILL_CACHE", str(tmp_path / "cache"))
+    fake_gpus(monkeypatch, tmp_path)
+    return partial(fake_gpus, monkeypatch, tmp_path)

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from pagemill.schema.fields import COUNT, FLAG, REAL, TEXT, TIME, column
 from pagemill.schema.shape import Kind, Shape, is_struct
 from pagemill.schema.text import Misfit, Path, storable
-from pagemill.tables.columns import COUNT, FLAG, REAL, TEXT, TIME, column
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6}0*)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII)

@@ -135,6 +135,8 @@ class _Relaxer:
             if part.get("additionalProperties") is False and not part.get("patternProperties"):
                 properties = {name: child for name, child in properties.items() if name in part.get("properties", ())}
         kept = {name: child for name, child in properties.items() if child is not None}
+        if kept and not others:  # Left open, some grammars let a model invent keys until it is cut off.
+            others = {"additionalProperties": False}
         return ({"properties": kept} if kept else {}) | ({"required": required} if required else {}) | others
 
     def _conditional_properties(self, parts: _Parts) -> dict[str, list[Node]]:

@@ -27,8 +27,8 @@ from pagemill.service.submissions import Entry, Submission
 from pagemill.serving.client import GatewayClient
 from pagemill.stages.bodies import Body
 from pagemill.stages.convert import convert_one, is_scan
-from pagemill.stages.extractions import _needs_second_opinion, _take_second_opinion, answered
 from pagemill.stages.markdown import page_rows
+from pagemill.stages.outcomes import answered, needs_second_opinion, take_second_opinion
 from pagemill.stages.page_image import prepare_page
 from pagemill.stages.units import Unit, text_units
 from pagemill.status import Status
@@ -41,6 +41,7 @@ _PAGE_IMAGES_AT_ONCE = 8
 
 class Pipeline:
     def __init__(self, project: Project, settings: ServiceSettings, metrics: Metrics) -> None:
+        shared_workers().niceness = 0  # Here a caller waits for each conversion.
         self.catalog, self.intake = Catalog(project), Intake(settings)
         self.links = {name: Link(project.server(name)) for name in project.settings.servers}
         self._root, self._metrics, self._schema_workers = project.root, metrics, Workers(2)
@@ -149,10 +150,10 @@ class Pipeline:
             unit.row = answered(Unit(unit.row), first, dataset)
             return first.value
         unit.row = await asyncio.to_thread(answered, unit, first, dataset)
-        if not _needs_second_opinion(unit, dataset):
+        if not needs_second_opinion(unit, dataset):
             return first.value
         second = await self._on(dataset.escalate_to, ask, item)
-        await asyncio.to_thread(_take_second_opinion, unit, second, dataset)
+        await asyncio.to_thread(take_second_opinion, unit, second, dataset)
         return (second if unit.row["status"] == second.status else first).value
 
     async def _on(self, server: str, ask: _Ask, item: Item) -> Outcome:

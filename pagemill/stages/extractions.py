@@ -1,6 +1,5 @@
 """One row for each unit, with its status. Rows whose input has not changed keep their replies."""
 
-from datetime import UTC, datetime
 
 from pagemill.digest import digest
 from pagemill.inference.asker import Asker
@@ -9,21 +8,16 @@ from pagemill.inference.tasks import Task, output_limit, task_for
 from pagemill.loops import run_async
 from pagemill.plan.redo import Redo
 from pagemill.project.dataset import DatasetSettings
-from pagemill.quality.grounding import ground
-from pagemill.schema.reply import parse_reply
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.types import Endpoint
 from pagemill.stages import progress
 from pagemill.stages.bodies import Bodies
 from pagemill.stages.captures import bodies_of
+from pagemill.stages.outcomes import answered, needs_second_opinion, reuse, take_second_opinion
 from pagemill.stages.units import Unit, add_images, question_unit, text_units
 from pagemill.stages.work import Made, Row, Work
 from pagemill.status import Status
 
-_OUTCOME_COLUMNS = (
-    *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
-    *("model", "replica", "replayed", "confidence"),
-)
 _CACHE_METRICS = ("mm_cache_queries_total", "mm_cache_hits_total")
 
 
@@ -37,13 +31,13 @@ def make_extractions(work: Work, key: str, redo: Redo) -> Made:
         if row["model"] and row["id"] not in redo.ask and not (more_room and row["status"] == Status.CUT_OFF)
     }
     asker = _PartitionAsker(work, key, task, redo)
-    unanswered = [unit for unit in units if unit.item and not _reuse(unit, earlier.get(unit.row["id"]), dataset)]
+    unanswered = [unit for unit in units if unit.item and not reuse(unit, earlier.get(unit.row["id"]), dataset)]
     provenance = footer.provenance | _provenance(dataset, task)
     for unit, outcome in asker.ask(unanswered, dataset.server, provenance, "server"):
         unit.row = answered(unit, outcome, dataset)
-    doubtful = [unit for unit in units if dataset.escalate_to and _needs_second_opinion(unit, dataset)]
+    doubtful = [unit for unit in units if dataset.escalate_to and needs_second_opinion(unit, dataset)]
     for unit, outcome in asker.ask(doubtful if work.escalates else [], dataset.escalate_to, provenance, "escalation"):
-        _take_second_opinion(unit, outcome, dataset)
+        take_second_opinion(unit, outcome, dataset)
     return Made([unit.row for unit in units], provenance, awaits_escalation=bool(doubtful) and not work.escalates)
 
 
@@ -70,52 +64,6 @@ def _provenance(dataset: DatasetSettings, task: Task) -> Row:
         "schema_digest": digest(dataset.json_schema) if dataset.json_schema else None,
         "max_output_tokens": task.max_output_tokens,
     }
-
-
-def _grounding(value: object, item: Item, dataset: DatasetSettings) -> list[Row] | None:
-    return ground(value, item.text, dataset.json_schema, dataset.inferred) if dataset.json_schema else None
-
-
-def _reuse(unit: Unit, earlier: Row | None, dataset: DatasetSettings) -> bool:
-    row = unit.row
-    if not (unit.item and earlier and earlier["input_digest"] == row["input_digest"]):
-        return False
-    if earlier["url"] != row["url"] and dataset.prompt_template:  # A template may hold the address.
-        return False
-    unit.row = earlier | {name: row[name] for name in ("source", "url", "fetched_at")}
-    if earlier["status"] == Status.VALID and dataset.task == "extract":
-        unit.row["grounding"] = _grounding(parse_reply(earlier["output"], False), unit.item, dataset)
-    return True
-
-
-def answered(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> Row:
-    """The unit's row of extractions."""
-    row = unit.row | {name: getattr(outcome, name) for name in _OUTCOME_COLUMNS}
-    row["error"] = outcome.error or unit.row.get("error")
-    row["incomplete"] = outcome.incomplete or unit.row["incomplete"]
-    row["extracted_at"] = datetime.fromtimestamp(outcome.extracted_at or 0, UTC)
-    row["grounding"] = (
-        _grounding(outcome.value, unit.item, dataset) if unit.item and outcome.status is Status.VALID else None
-    )
-    row["escalated"] = False
-    return row
-
-
-def _needs_second_opinion(unit: Unit, dataset: DatasetSettings) -> bool:
-    row = unit.row
-    if not unit.item or row["escalated"] or row["status"] in (Status.NO_RECORD, Status.CRASHED_SERVER):
-        return False
-    unsure = row["confidence"] is not None and row["confidence"] < dataset.min_confidence
-    return row["status"] != Status.VALID or unsure or any(value["start"] is None for value in row["grounding"] or ())
-
-
-def _take_second_opinion(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> None:
-    """The second model's outcome stands, unless it failed where the first did not."""
-    attempts = unit.row["attempts"] + outcome.attempts
-    if outcome.status in (Status.VALID, Status.NO_RECORD) or unit.row["status"] != Status.VALID:
-        unit.row["error"] = unit.row["error"] if unit.row["status"] == Status.VALID or unit.row["incomplete"] else None
-        unit.row = answered(unit, outcome, dataset)
-    unit.row |= {"escalated": True, "attempts": attempts}
 
 
 class _PartitionAsker:

@@ -3,12 +3,7 @@
 import pyarrow as pa
 
 from pagemill.project.model import Project
-
-TEXT, COUNT, REAL, FLAG, TIME = pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC")
-
-
-def column(name: str, kind: pa.DataType, description: str) -> pa.Field:
-    return pa.field(name, kind, metadata={"description": description})
+from pagemill.schema.fields import COUNT, FLAG, REAL, TEXT, TIME, column
 
 
 def _item(what: str) -> list[pa.Field]:

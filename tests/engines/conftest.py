@@ -1,18 +1,8 @@
-from functools import partial
 
 import pytest
 
 from pagemill.serving.settings import ServerSettings
 from pagemill.serving.types import Server
-from tests.support.gpus import fake_gpus
-
-
-@pytest.fixture
-def machine(monkeypatch, tmp_path):
-    """Sets this machine's GPUs. It has none until then."""
-    monkeypatch.setenv("PAGEMILL_CACHE", str(tmp_path / "cache"))
-    fake_gpus(monkeypatch, tmp_path)
-    return partial(fake_gpus, monkeypatch, tmp_path)
 
 
 @pytest.fixture
