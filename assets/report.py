@@ -1,5 +1,8 @@
 """The report of a dataset, and the checks on all of it."""
 
+import logging
+from pathlib import Path
+
 import dagster as dg
 import pyarrow as pa
 
@@ -8,7 +11,6 @@ from pagemill.plan.generations import current_definition
 from pagemill.project.model import Project
 from pagemill.report.checks import check_names, judge
 from pagemill.tables.preview import markdown_preview
-from pagemill.tables.store import DatasetStore
 
 from ..resources.store import StoreResource
 from .tables import asset_key, dagster_name, plain_failures
@@ -32,26 +34,27 @@ def report_asset(project: Project, name: str) -> dg.AssetsDefinition:
         ],
     )
     def report(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
-        from pagemill.report.build import build_report
+        from pagemill.report.build import build_report, report_url
 
         with plain_failures(context):
             found = build_report(pinned(store.project, name, current_definition(store.project, name)), name)
+        for note in found["notes"]:
+            logging.getLogger("pagemill").warning("%s: %s", name, note)
         checks = [
             dg.AssetCheckResult(
                 check_name=one.name, passed=one.passed, description=one.message, metadata={"value": one.value}
             )
             for one in judge(dataset, found)
         ]
-        return dg.MaterializeResult(metadata=_metadata(DatasetStore(project, name), found), check_results=checks)
+        return dg.MaterializeResult(metadata=_metadata(report_url(project, name), found), check_results=checks)
 
     return report
 
 
-def _metadata(store: DatasetStore, report: dict) -> dict:
-    page = store.files.url(f"{store.place('report')}/report.html")
+def _metadata(page: str, report: dict) -> dict:
     statuses = pa.table({"status": list(report["statuses"]), "items": list(report["statuses"].values())})
     return {
-        "report": dg.MetadataValue.url(f"file://{page}" if store.files.is_local else page),
+        "report": dg.MetadataValue.url(page if "://" in page else Path(page).as_uri()),
         "dagster/uri": page,
         "dagster/row_count": report["items"],
         "valid_share": report["valid_share"],

@@ -1,10 +1,12 @@
 import json
 
 import pytest
-from pagemill.pipelines.cli.doctor import app
 from typer.testing import CliRunner
 
+from pagemill.pipelines.cli.doctor import app
 from pagemill.serving.lease import lease
+from pagemill.serving.settings import ServerSettings
+from pagemill.serving.types import Server
 from tests.support.gpus import A100, T4
 from tests.support.simulator import COMMAND, free_port, running_simulator
 
@@ -56,9 +58,9 @@ def test_it_names_what_holds_the_memory(doctor, machine):
     assert "train.py (pid 4242" in said
 
 
-def test_the_projects_own_server_may_hold_the_memory(doctor, machine, server):
+def test_the_projects_own_server_may_hold_the_memory(doctor, machine, tmp_path):
     machine(A100)
-    running = server(command=COMMAND)
+    running = Server("main", ServerSettings(model="m", command=COMMAND), tmp_path, tmp_path / ".pagemill")
     with lease(running, exclusive=True):
         machine(A100, held=[(0, 4242, "vllm", 75000)])
         assert doctor(server={"command": COMMAND})[0] == 0

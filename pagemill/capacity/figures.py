@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from pagemill.capacity.benchfile import read_bench
-from pagemill.capacity.settings import CostSettings
+from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
 from pagemill.status import Status
 
@@ -42,7 +42,7 @@ def gather_figures(
 ) -> CostSettings:
     figures = _from_report(project, dataset) if project and dataset else {}
     if project:
-        figures |= CostSettings.model_validate(project.settings.cost).model_dump(exclude_unset=True, exclude_none=True)
+        figures |= project.settings.cost.model_dump(exclude_unset=True, exclude_none=True)
     figures |= _from_bench(bench) if bench else {}
     figures |= {name: flags[name] for name in CostSettings.model_fields if flags.get(name) is not None}
     if dataset and "items_per_hour" not in figures:

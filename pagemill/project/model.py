@@ -4,10 +4,11 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import PositiveInt, SecretStr, StringConstraints
 
+from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
 from pagemill.project.dataset import DatasetSettings
 from pagemill.serving.settings import ServerSettings
@@ -25,7 +26,7 @@ class ProjectSettings(Settings):
     max_concurrent_runs: PositiveInt = 3
     postgres_url: SecretStr | None = None
     celery_broker_url: SecretStr | None = None
-    cost: dict[str, Any] = {}
+    cost: CostSettings = CostSettings()
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pagemill.capacity.cost import estimate
-from pagemill.capacity.settings import CostSettings
+from pagemill.cost.estimate import estimate
 from pagemill.project.model import Project
 from pagemill.quality import accuracy
 from pagemill.quality.cells import alternatives
@@ -141,7 +140,7 @@ def _add_quality(report: Report, project: Project, totals: Totals, scan: Scan) -
 
 def _cost(project: Project, report: Report) -> dict[str, Any] | None:
     """Only where the project describes its machine: a price for guessed hardware would mislead."""
-    figures = CostSettings.model_validate(project.settings.cost)
+    figures = project.settings.cost
     rate = report.get("valid_per_s")
     if not (figures.model_fields_set and rate):
         return None

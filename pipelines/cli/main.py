@@ -36,8 +36,7 @@ COMMAND_MODULES = (
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in COMMAND_MODULES:
-    if os.path.exists(os.path.join(os.path.dirname(__file__), f"{_name}.py")):
-        app.add_typer(import_module(f".{_name}", __package__).app)
+    app.add_typer(import_module(f".{_name}", __package__).app)
 
 
 def _show_version(asked: bool) -> None:

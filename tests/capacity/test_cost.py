@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from pagemill.capacity.cost import estimate
 from pagemill.capacity.figures import gather_figures
-from pagemill.capacity.settings import CostSettings
+from pagemill.cost.estimate import estimate
+from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
 from pagemill.project.loader import load_project
 from tests.support.benches import bench_content, pagemill

@@ -7,6 +7,17 @@ from pagemill.schema.record import RecordSchema
 from tests.support.schemas import DATE, INTEGER, NULL, NUMBER, STRING, array, obj, ref
 
 
+def closed(schema):
+    """A model is never left free to invent keys."""
+    if isinstance(schema, list):
+        return list(map(closed, schema))
+    if not isinstance(schema, dict):
+        return schema
+    return {key: closed(value) for key, value in schema.items()} | (
+        {"additionalProperties": False} if "properties" in schema else {}
+    )
+
+
 @pytest.mark.parametrize(
     ("rule", "sent"),
     [
@@ -35,7 +46,7 @@ from tests.support.schemas import DATE, INTEGER, NULL, NUMBER, STRING, array, ob
     ],
 )
 def test_the_server_is_sent_what_it_can_enforce(rule, sent):
-    assert RecordSchema(obj(field=rule)).for_server == obj(field=sent)
+    assert RecordSchema(obj(field=rule)).for_server == closed(obj(field=sent))
 
 
 def test_order_and_properties_named_like_keywords_are_kept():
@@ -43,7 +54,8 @@ def test_order_and_properties_named_like_keywords_are_kept():
     schema = obj(**dict.fromkeys(names, STRING), data={"const": {"uniqueItems": True, "$ref": "x"}})
     before = copy.deepcopy(schema)
     sent = RecordSchema(schema).for_server
-    assert sent == schema == before
+    assert schema == before
+    assert sent == schema | {"additionalProperties": False}
     assert list(sent["properties"]) == [*names, "data"]
 
 

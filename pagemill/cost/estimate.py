@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pagemill.capacity.settings import CostSettings
+from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
 
 DEMAND_LEVELS = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
