@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from pagemill.pipelines.cli.lora import app
 from typer.testing import CliRunner
 
 from pagemill.engines.lora import merge_lora
 from pagemill.errors import PagemillError, UsageError
+from pagemill.pipelines.cli.lora import app
 
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

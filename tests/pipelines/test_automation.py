@@ -3,6 +3,7 @@ import socket
 
 import dagster as dg
 import pytest
+
 from pagemill.pipelines.definitions import build_defs
 from pagemill.pipelines.partitions import retire_partitions, sync_partitions
 from pagemill.pipelines.runs import fail_abandoned_runs

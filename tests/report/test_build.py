@@ -3,9 +3,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from pagemill.pipelines.cli.report import app
 from typer.testing import CliRunner
 
+from pagemill.pipelines.cli.report import app
 from pagemill.report.build import build_report, report_url
 from pagemill.report.checks import check_names, judge
 from pagemill.report.totals import dataset_totals
