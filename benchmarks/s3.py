@@ -20,7 +20,7 @@ from tests.support.services import BUCKET, running_s3, s3_environment
 
 _REQUEST = re.compile(rb"(GET|HEAD|PUT|POST|DELETE) (\S+) HTTP/1\.1\r\n")
 _PAGES = f"/{BUCKET}/in/"
-_PARAGRAPHS = 34  # about 2,400 tokens, as in a real page
+_PARAGRAPHS = 28  # about 2,400 tokens, as in a real page
 _LONGEST_HOLD_S = 60
 
 
@@ -32,7 +32,7 @@ class SlowProxy:
         self._first_fetch = asyncio.Event()
         self.requests: Counter[str] = Counter()
         self.fetches: Counter[str] = Counter()
-        self.fetched_while_listing = False
+        self.listed_after_fetch: list[bool] = []  # for each later page of a listing
 
     async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         their_reader, their_writer = await asyncio.open_connection("127.0.0.1", self._port)
@@ -56,7 +56,7 @@ class SlowProxy:
         elif "prefix=in" in target and "continuation-token" in target:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._first_fetch.wait(), _LONGEST_HOLD_S)
-                self.fetched_while_listing = True
+            self.listed_after_fetch.append(self._first_fetch.is_set())
         await asyncio.sleep(self._delay_s)
 
 
@@ -74,7 +74,7 @@ async def measure(project: Sandbox, port: int, delay_s: float) -> dict:
         **{name: simulated[name] for name in ("answered", "mean_tokens", "occupancy", "per_s")},
         "objects_fetched": len(proxy.fetches),
         "most_requests_for_one_object": max(proxy.fetches.values()),
-        "fetched_while_listing": proxy.fetched_while_listing,
+        "fetched_while_listing": set(proxy.listed_after_fetch) == {True},
         "requests": proxy.requests,
     }
 

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import dagster as dg
 import psutil
-from pagemill.pipelines.jobs import pipeline_job_name
 
 from benchmarks.tools import make_corpus
+from pagemill.pipelines.jobs import pipeline_job_name
 from tests.support.cluster import Cluster, running_cluster
 from tests.support.deploy import compose_command
 from tests.support.services import BUCKET, running_s3

@@ -26,17 +26,18 @@ _log = logging.getLogger("pagemill")
 
 
 class _Run(Task):
-    store_url: str
+    project: Project
 
     def __call__(self, execute_job_args_packed: Any) -> Any:
         run_id = unpack_value(execute_job_args_packed, ExecuteRunArgs).run_id
         setup_interrupt_handlers()  # Celery cancels with SIGTERM, and Dagster listens for SIGINT.
         with capture_interrupts(), dg.DagsterInstance.get() as instance, heartbeat(instance, run_id):
             _log.info("Taking up the run %s.", run_id)
+            sweep_scratch(self.project.state_dir)
             # Or each run would spend its retries within the first seconds of an outage.
             be_patient()
             with suppress(PagemillError):  # The run then fails with this cause.
-                Folder(self.store_url).names("")
+                Folder(self.project.store_url).names("")
             return self.run(execute_job_args_packed)
 
 
@@ -52,7 +53,7 @@ def _check_broker(app: Celery) -> None:
 
 
 def serve(project: Project, instance: dg.DagsterInstance, runs: int, verbose: bool = False) -> int:
-    """Gives its exit status. After SIGTERM or Ctrl-C it finishes the runs that it has."""
+    """Gives its exit status. After SIGTERM it finishes the runs that it has."""
     build_defs(project)  # A fault shows now, and each fork finds the libraries imported.
     launcher = instance.run_launcher
     if not isinstance(launcher, WatchfulCeleryLauncher):
@@ -60,11 +61,10 @@ def serve(project: Project, instance: dg.DagsterInstance, runs: int, verbose: bo
             "The dagster.yaml in DAGSTER_HOME is not Pagemill's and names another run launcher; remove it."
         )
     _check_broker(launcher.celery)
-    sweep_scratch(project.state_dir)
     for name, server in project.settings.servers.items():
         if not server.gateway:
             _log.warning("The server `%s` has no `gateway`, so workers elsewhere will not share its limit.", name)
-    create_execute_job_task(launcher.celery, base=_Run, store_url=project.store_url)  # pyright: ignore[reportArgumentType]
+    create_execute_job_task(launcher.celery, base=_Run, project=project)  # pyright: ignore[reportArgumentType]
     worker = launcher.celery.Worker(
         hostname=f"pagemill-{os.getpid()}@{socket.gethostname()}",
         concurrency=runs,

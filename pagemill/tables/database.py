@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from pagemill.errors import PagemillError, UsageError
 
@@ -20,7 +21,7 @@ def database_url(written: str) -> str:
         raise wrong
     try:
         url = sa.make_url(f"postgresql+psycopg2://{written[scheme.end() :]}")
-    except (sa.exc.ArgumentError, ValueError):
+    except (ArgumentError, ValueError):
         raise wrong from None
     if "@" in f"{url.host}{url.database}":  # the tail of a password
         raise wrong
@@ -34,7 +35,7 @@ def database_lock(url: str, name: str) -> Iterator[None]:
         with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
             connection.execute(sa.text("SELECT pg_advisory_xact_lock(hashtext(:name))"), {"name": f"pagemill {name}"})
             yield
-    except sa.exc.DBAPIError as error:
+    except DBAPIError as error:
         cause = " ".join(str(error.orig).strip().splitlines()[0].split())
         raise PagemillError(
             f"The database in `postgres_url` cannot be used ({cause}); mend that and try again."

@@ -4,9 +4,9 @@ import json
 import os
 import posixpath
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -20,13 +20,14 @@ _UNFINISHED = ".unfinished"
 _MOVES_AT_ONCE = 8
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Replaces a local file in one step, durably."""
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """What is written to it replaces a local file in one step, durably."""
     draft = path.with_name(f".{path.stem}.{secrets.token_hex(4)}{_UNFINISHED}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -35,6 +36,11 @@ def write_whole(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(data)
 
 
 class Folder:

@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 import dagster as dg
 import pytest
 import yaml
-from pagemill.pipelines.definitions import build_defs
 
 from pagemill.engines.flags import parse_flags
 from pagemill.engines.launch import preview_launch
+from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
 from tests.support import simulator
 from tests.support.deploy import DEPLOY, compose_command, on_loopback

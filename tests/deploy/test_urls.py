@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import pytest
 import sqlalchemy as sa
-from pagemill.pipelines.home import open_instance
 
 from pagemill.errors import PagemillError, UsageError
+from pagemill.pipelines.home import open_instance
 from pagemill.tables.database import database_url
 from tests.support.simulator import free_port
 

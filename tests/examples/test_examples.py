@@ -10,10 +10,10 @@ from unittest.mock import patch
 import dagster as dg
 import pytest
 import yaml
-from pagemill.pipelines.definitions import build_defs
 
 from pagemill.engines.flags import parse_flags
 from pagemill.engines.launch import preview_launch
+from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
 from pagemill.tables.sql import connect
 from tests.support.gpus import A100, RTX_5090, T4, fake_gpus

@@ -20,7 +20,7 @@ from pagemill.tables.sql import connect
 
 project = load_project()
 build_defs(project).resolve_asset_graph()
-print(connect(project).sql("SELECT count(DISTINCT title) FROM pages.records").fetchone()[0])
+print(connect(project).sql("SELECT count(DISTINCT title) FROM pages.records").fetchall()[0][0])
 """
 
 

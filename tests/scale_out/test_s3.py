@@ -36,6 +36,8 @@ def test_every_command_works_on_a_bucket(sandbox, s3):
     assert "instruction" in sandbox.cli("generations", "pages")
     counts = "SELECT (SELECT count(*) FROM pages.records) AS new, (SELECT count(*) FROM pages.records_g1) AS old"
     assert sandbox.sql(counts) == [{"new": 20, "old": 20}]
+    del sandbox.dataset["instruction"]
+    assert "20 valid" in sandbox.cli("run", "pages")
     assert len(sandbox.asked()) == 40
     assert not (sandbox.root / "store").exists()
 

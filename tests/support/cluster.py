@@ -7,7 +7,6 @@ from functools import cached_property
 from unittest.mock import patch
 
 from pagemill.pipelines.home import open_instance
-
 from pagemill.serving.lease import gateway_status
 from tests.support.deploy import compose_command
 from tests.support.postgres import running_postgres

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import botocore.session
@@ -60,16 +61,21 @@ def s3_environment(port):
     }
 
 
+@contextmanager
+def _reserved_port():
+    """On Linux a server can listen on it, and no client is given it while that server is down."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
 class S3Server:
     """SeaweedFS with one bucket. It can be killed, and started again on the same data and port."""
 
-    def __init__(self, home: Path):
-        self._home, self._ports = home, {}
-        for part in ("master", "volume", "filer", "s3"):
-            for flag in (f"-{part}.port", f"-{part}.port.grpc"):
-                while (port := free_port()) in self._ports.values():
-                    pass
-                self._ports[flag] = port
+    def __init__(self, home: Path, stack: ExitStack):
+        flags = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        self._home, self._ports = home, {flag: stack.enter_context(_reserved_port()) for flag in flags}
         self.port = self._ports["-s3.port"]
         self.environment = s3_environment(self.port)
         self.client = botocore.session.Session().create_client(
@@ -122,9 +128,8 @@ class S3Server:
 
 @contextmanager
 def running_s3(home):
-    server = S3Server(home)
-    try:
+    with ExitStack() as stack:
+        server = S3Server(home, stack)
+        stack.callback(lambda: kill_tree(server.process))
         server.start()
         yield server
-    finally:
-        kill_tree(server.process)
