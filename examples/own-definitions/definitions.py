@@ -1,10 +1,10 @@
 """Pagemill's assets among your own. In a project with the dataset `products`: dagster dev -f definitions.py"""
 
 import dagster as dg
+
 from pagemill.pipelines.definitions import build_defs
 from pagemill.resources.store import StoreResource
 from pagemill.resources.vllm import VllmResource
-
 from pagemill.tables.sql import connect
 
 

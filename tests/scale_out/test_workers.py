@@ -10,10 +10,10 @@ from itertools import accumulate
 import dagster as dg
 import psutil
 import pytest
-from pagemill.resources import tags
 
 from benchmarks.dagster_ui import Ui
 from benchmarks.tools.make_corpus import record, synthetic_page
+from pagemill.resources import tags
 from tests.support.cluster import KEY, running_cluster
 from tests.support.deploy import compose_command
 from tests.support.postgres import PASSWORD, TOOLS
