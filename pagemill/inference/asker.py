@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
+from pagemill.errors import ServerError
 from pagemill.inference.budget import Budget
 from pagemill.inference.items import Item, Outcome
 from pagemill.inference.tasks import ExtractTask, Task
@@ -17,6 +19,9 @@ from pagemill.status import BAD_REPLY, RETRYABLE, Status
 T = TypeVar("T")
 R = TypeVar("R")
 _SHORTENINGS = 6
+_REJECTIONS_TO_DOUBT = 20  # in a row
+# These only bring the test forward. A page is never judged by them.
+_NAMES_A_SETTING = re.compile(r"\bmodel|response_format|schema|parameter|unsupported|not supported|api.key", re.I)
 
 
 async def each(items: Sequence[T], work: Callable[[T], Awaitable[R]], width: int) -> list[R]:
@@ -44,6 +49,7 @@ class Asker:
         self.task, self.client, self.budget = task, client, Budget(task, client)
         self._partition, self._store = partition, store
         self._options = task.options(client.info)
+        self._rejections, self._is_accepted, self._doubting = 0, False, asyncio.Lock()
 
     async def ask_all(
         self, items: Sequence[Item], fresh: frozenset[str] = frozenset(), on_done: Callable[[], None] = lambda: None
@@ -87,9 +93,31 @@ class Asker:
                 break
             sent = sent[: len(sent) * 3 // 5]  # The server cannot count for us, and the estimate was low.
             reply = await self._send(item, sent, max_tokens, fresh)
+        await self._stop_if_all_are_rejected(reply, max_tokens)
         outcome = self._judged(reply, max_tokens)
         outcome.sent, outcome.input_truncated = (sent,), len(sent) < len(text)
         return outcome
+
+    async def _stop_if_all_are_rejected(self, reply: Reply, max_tokens: int) -> None:
+        """Many APIs answer a wrong model name or setting with a plain 400. A request with no page in it tells."""
+        if not (reply.failure or reply.replayed):
+            self._rejections, self._is_accepted = 0, True
+        if reply.failure != Status.REJECTED or reply.too_long or self._partition is None:
+            return
+        self._rejections += 1
+        async with self._doubting:
+            blames_setting = not self._is_accepted and _NAMES_A_SETTING.search(reply.error or "")
+            if self._rejections < _REJECTIONS_TO_DOUBT and not blames_setting:
+                return
+            body = {"messages": self.task.messages(Item(""), "Hello."), "max_tokens": max_tokens, **self._options}
+            blank = await self.client.chat(body, partition=self._partition, fresh=False, store=False)
+            if blank.failure == Status.REJECTED:
+                cause = (blank.error or "").rstrip(".")
+                raise ServerError(
+                    f"The server of {self.client.info.model} rejects every request ({cause}); "
+                    "check `model`, `structured_output` and `extra_body`, then run the command again."
+                )
+            self._rejections, self._is_accepted = 0, True
 
     async def _send(self, item: Item, text: str, max_tokens: int, fresh: bool) -> Reply:
         body = {"messages": self.task.messages(item, text), "max_tokens": max_tokens, **self._options}

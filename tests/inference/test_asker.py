@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pagemill.errors import UsageError
+from pagemill.errors import ServerError, UsageError
 from pagemill.inference.asker import Asker, each
 from pagemill.inference.items import Item
 from pagemill.inference.tasks import AnswerTask, ExtractTask
@@ -140,3 +140,19 @@ async def test_the_first_error_stops_the_rest():
     with pytest.raises(UsageError):
         await each(range(100), work, 3)
     assert len(started) <= 3
+
+
+@pytest.mark.parametrize(("error", "most_sent"), [("Model Not Exist", 4), ("bad response_format", 4), ("No", 23)])
+async def test_a_server_that_rejects_every_request_stops_the_run(error, most_sent):
+    server = ScriptedServer(lambda body: Reply("rejected", f"HTTP 400: {error}"))
+    with pytest.raises(ServerError, match=f"rejects every request .HTTP 400: {error}"):
+        await asker(server).ask_all([Item(str(number)) for number in range(100)])
+    assert len(server.bodies) <= most_sent
+
+
+async def test_many_rejected_pages_keep_their_rows_where_the_server_is_sound():
+    refusal = Reply("rejected", "HTTP 400: the model will not read this")
+    server = ScriptedServer(lambda body: refusal if "bad" in body["messages"][1]["content"] else '{"title": "t"}')
+    outcomes = await asker(server).ask_all([Item(f"bad {number}") for number in range(30)])
+    assert [outcome.status for outcome in outcomes] == ["rejected"] * 30
+    assert len(server.bodies) == 32
