@@ -9,6 +9,7 @@ from pagemill.schema.text import storable
 from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
+from pagemill.sources.textfiles import encodable
 from pagemill.stages.bodies import Bodies
 from pagemill.stages.revisits import resolve_revisits
 from pagemill.stages.work import Made, Row, Work
@@ -38,24 +39,43 @@ def _gone(spans: list[Span], root: Path) -> set[str]:
     files = list({span.file for span in spans})
     with ThreadPoolExecutor(32) as threads:  # In a bucket each is a request.
         there = threads.map(lambda file: exists(file, root), files)
-        return {locate(file.name, root) for file, found in zip(files, there, strict=True) if not found}
+        return {file.name for file, found in zip(files, there, strict=True) if not found}
+
+
+def _rehomed(rows: list[Row], spans: list[Span], root: Path) -> list[Row]:
+    """The rows with `source` as it would be written now, for the project may have moved since."""
+    places = {}
+    for span in spans:
+        place = encodable(locate(span.file.name, root))
+        places[place] = places[encodable(span.file.name).rpartition("../")[2]] = place
+
+    def place_now(source: str) -> str:
+        parts = source.split("/")
+        endings = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((places[ending] for ending in endings if ending in places), source)
+
+    return [row | {"source": place_now(row["source"])} for row in rows]
+
+
+def _outliving(work: Work, key: str, spans: list[Span]) -> tuple[list[Row], list[Span]]:
+    """The earlier rows of the files that have been deleted or have expired, and the spans that are left to read."""
+    root, previous = work.project.root, work.previous("captures", key)[1] or work.retired("captures", key)
+    gone = {name: encodable(locate(name, root)) for name in _gone(spans, root)} if previous else {}
+    places = set(gone.values())
+    kept = [row for row in _rehomed(previous, spans, root) if row["source"] in places] if gone else []
+    kept_places = {row["source"] for row in kept}
+    return kept, [span for span in spans if gone.get(span.file.name) not in kept_places]
 
 
 def make_captures(work: Work, key: str, build_earlier: Callable[[str], None]) -> Made:
-    spans, root = work.plan.spans(work.entry(key)), work.project.root
-    previous = work.previous("captures", key)[1] or work.retired("captures", key)
-    # Rows stay when their file is deleted or expires.
-    gone = _gone(spans, root) if previous else set()
-    kept = [row for row in previous if row["source"] in gone]
-    gone = {row["source"] for row in kept}
+    kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
     bodies, rows, revisits = Bodies(work.project.state_dir), [], []
-    for capture in _read(
-        work, [span for span in spans if not gone or locate(span.file.name, root) not in gone], bodies
-    ):
+    for capture in _read(work, spans, bodies):
         rows.append(capture_row(capture))
         if capture.revisit_of_url:
             revisits.append((rows[-1], capture.revisit_of_url))
-    rows += kept
+    read = {row["id"] for row in rows}
+    rows += (row for row in kept if row["id"] not in read)
     if work.dataset.task == "extract":
         resolve_revisits(work, key, rows, revisits, build_earlier)
     _last_read.clear()

@@ -14,6 +14,7 @@ from pagemill.serving.lease import lease
 from pagemill.serving.types import Endpoint
 from pagemill.stages.sample import draw, sample_markdown, sample_units
 from pagemill.stages.work import Row
+from pagemill.text import counted
 
 _PLACE = ("id", "source", "url", "page", "status", "error")
 
@@ -56,7 +57,7 @@ def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
     if per_minute := server.settings.requests_per_minute:
         seconds = max(seconds, len(asked) * scale / per_minute * 60)
     caveat = "; a full server is slower for each, so see `pagemill bench`" if len(asked) < slots else ""
-    basis = f"this sample's latency on {slots} slots{caveat}"
+    basis = f"this sample's latency on {counted(slots, 'slot')}{caveat}"
     shortened = sum(outcome.input_truncated for outcome in outcomes) / len(outcomes)
     return Preview(rows, sample.total, shortened, seconds / 3600, basis)
 

@@ -1,8 +1,10 @@
 import gzip
 import hashlib
 import json
+import os
 
 from benchmarks.tools.make_corpus import synthetic_page
+from tests.support.projects import Sandbox
 
 PAGES = 20
 
@@ -77,3 +79,17 @@ def test_rows_stay_when_their_file_is_deleted(sandbox):
     sandbox.dataset["converter"] = "full"
     sandbox.build()
     assert sorted(row["title"] for row in sandbox.rows("records")) == ["PAGE0X", "PAGE1X", "PAGE2X"]
+
+
+def test_rows_of_deleted_files_stay_when_the_project_moves(sandbox):
+    sandbox.add_pages(range(4))
+    (sandbox.root / "crawl/00003.html").rename(sandbox.root / os.fsdecode(b"crawl/caf\xe9.html"))
+    sandbox.build()
+    sandbox.stop()
+    moved = Sandbox(sandbox.root / "elsewhere")
+    (sandbox.root / "store").rename(moved.root / "store")
+    moved.add_pages([1, 2])
+    moved.build()
+    rows = moved.rows("records")
+    assert sorted(row["title"] for row in rows) == ["PAGE0X", "PAGE1X", "PAGE2X", "PAGE3X"]
+    assert all(row["_source"].startswith(str(moved.root)) for row in rows)
