@@ -9,7 +9,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from pagemill.serving.processes import Stamp, end_family
+from pagemill.serving.processes import Stamp, end_family, wait_for_exit
+
+_EXITING_S = 1
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ class GatewayFolder:
         if self.is_alive():
             return 0
         record = self.record()
-        ended = end_family(record.owner, self.read("children") or []) if record else 0
+        # A gateway that lives without holding this lock belongs to the project that this one was copied from.
+        is_ours = record and wait_for_exit([record.stamp], _EXITING_S)
+        ended = end_family(record.owner, self.read("children") or []) if record and is_ours else 0
         for name in ("gateway", "children", "turn"):
             (self.path / f"{name}.json").unlink(missing_ok=True)
         return ended

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -142,3 +143,11 @@ async def test_servers_take_turns_on_a_gpu(servers):
         assert (await client.chat(page(2))).content == "PAGE2X"
     assert [is_running(stamp) for stamp in started(servers)[::2]] == [False, False, True]
     assert not gateway_status(second)["running"]
+
+
+def test_a_copy_of_the_project_leaves_the_originals_model_alone(servers, tmp_path):
+    server = servers.simulated()
+    with lease(server):
+        copy = shutil.copytree(server.state_dir, tmp_path / "copy")
+        assert sweep_orphans(copy) == 0
+        assert all(map(is_running, started(servers)))
