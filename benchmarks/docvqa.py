@@ -52,9 +52,9 @@ async def fixed_split(labels: Path, urls: list[str]) -> None:
         )
 
 
-def main(slow: bool, images: int, questions: int, speed: float) -> None:
+def main(slow: bool, images: int, questions: int, speed: float, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as simulators:
-        folder = Path(scratch)
+        folder = (keep or Path(scratch)).resolve()
         labels = make_docvqa.write(folder / "data", images, questions)
         speeds = [speed / 2 if slow else speed, *[speed] * (REPLICAS - 1)]
         logs = {policy: [folder / f"{policy}-{n}.log" for n in range(REPLICAS)] for policy in ("pagemill", "fixed")}
@@ -84,4 +84,5 @@ if __name__ == "__main__":
     parser.add_argument("--images", type=int, default=1285)
     parser.add_argument("--questions", type=int, default=5349)
     parser.add_argument("--speed", type=float, default=1)
+    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")
     main(**vars(parser.parse_args()))

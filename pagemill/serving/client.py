@@ -19,6 +19,7 @@ class GatewayClient:
         self._root = endpoint.url.removesuffix("/v1")
 
     async def __aenter__(self) -> Self:
+        wire.allow_many_connections()
         key = self._endpoint.api_key
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=600),

@@ -4,16 +4,15 @@ import asyncio
 import gc
 import logging
 import pickle
-import resource
 import signal
 import socket
 import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import uvloop
 from aiohttp import web
 
+from pagemill.serving import wire
 from pagemill.serving.core import Gateway
 from pagemill.serving.routes import Routes
 from pagemill.serving.state import Record
@@ -47,9 +46,7 @@ async def _serve(server: Server, launch: "Launch | None", record: Record, listen
 def _main() -> None:
     server, launch, record, descriptor = pickle.load(sys.stdin.buffer)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    with suppress(ValueError, OSError):  # Every waiting request holds a connection.
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 20) if most > 0 else 10_240, most))
+    wire.allow_many_connections()
     uvloop.run(_serve(server, launch, record, socket.socket(fileno=descriptor)))
 
 

@@ -1,6 +1,8 @@
 """The JSON and the headers that pass between the client, the gateway and the replicas."""
 
 import json
+import resource
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,3 +84,10 @@ class Completion:
         }
         usage = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
         return dumps({"object": "chat.completion", "choices": [choice], "usage": usage})
+
+
+def allow_many_connections() -> None:
+    """Every waiting request holds one, and the usual limit of 1,024 open files is too few for many replicas."""
+    with suppress(ValueError, OSError):
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 20) if most > 0 else 10_240, most))
