@@ -47,6 +47,7 @@ $(BIN)/uv:
 
 .venv/.core: pyproject.toml uv.lock | $(BIN)/uv
 	$(BIN)/uv sync --frozen --inexact --extra s3 --extra celery
+	$(BIN)/python -m compileall -q pagemill pipelines assets resources
 	touch $@
 
 # torch comes through pip, which honours a machine's own index or wheels, such as a CPU build.
