@@ -1,10 +1,13 @@
 """`pagemill run`, from the checks before it to the reports after it."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 import dagster as dg
 
+from pagemill.errors import PagemillError, UsageError
 from pagemill.project.model import Project
 from pagemill.serving.lease import sweep_orphans
 from pagemill.stages.bodies import sweep_scratch
@@ -23,10 +26,27 @@ from .runs import fail_abandoned_runs
 from .worker import execute
 
 Bar = Callable[[Phase], AbstractContextManager[Callable[[Standing, int], None]]]
+_LEAST_FREE_BYTES = 1 << 20
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """SQLite and Dagster have many words for it, and few say so."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, UsageError) or not folder.exists() or shutil.disk_usage(folder).free > _LEAST_FREE_BYTES:
+            raise
+        raise PagemillError(f"No space is left on the disk of {folder}; free some and run again.") from error
 
 
 def run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]]:
     """Gives the failed checks of each dataset."""
+    with _naming_a_full_disk(project.state_dir):
+        return _run(project, request, bar)
+
+
+def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]]:
     names = request.names(project)
     for name in names:
         preflight(project, name)

@@ -1,9 +1,12 @@
 """A long-lived process of `pagemill run`. It executes the UI's jobs, in the UI's Dagster instance."""
 
+import io
 import os
 import signal
+import sys
 import threading
 import traceback
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection, wait
@@ -73,7 +76,8 @@ def serve(project: Project, connection: Connection, answers: Any) -> None:
     definitions, instance = build_defs(project), dg.DagsterInstance.get()
     while task := connection.recv():
         try:
-            _run(definitions, instance, project, task)
+            with redirect_stderr(sys.stderr if is_verbose() else io.StringIO()):  # Dagster prints what it raises too.
+                _run(definitions, instance, project, task)
             outcome = None
         except (Exception, dg.DagsterExecutionInterruptedError) as error:
             if is_verbose():

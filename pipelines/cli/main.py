@@ -70,7 +70,8 @@ def main() -> None:
         if isinstance(error, PagemillError):
             err.print(str(error))
             sys.exit(error.exit_status)
-        err.print(f"Pagemill stopped on {type(error).__name__}: {error} (--verbose shows where).")
+        cause = str(error).strip().partition("\n")[0]
+        err.print(f"Pagemill stopped on {type(error).__name__}: {cause} (--verbose shows where).")
         sys.exit(1)
 
 

@@ -1,12 +1,18 @@
 import json
 import random
 import signal
+import sqlite3
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 
 import psutil
+import pytest
 
 from benchmarks.harness import processes_in
+from pagemill.errors import PagemillError
+from pagemill.pipelines.run import run
+from pagemill.stages.request import RunRequest
 from tests.support import simulator
 from tests.support.projects import SCHEMA
 from tests.support.simulator import wait_until
@@ -140,3 +146,17 @@ def test_three_datasets_on_three_models_and_one_gpu_take_three_loads(sandbox):
     assert sum(row["escalated"] for row in sandbox.rows("extractions", "second")) == 2
     states = json.loads(sandbox.cli("server", "status", "--json"))
     assert sum(server["state"] == "ready" for server in states.values()) == 1
+
+
+def test_a_full_disk_is_named_whatever_error_it_causes(sandbox, monkeypatch):
+    def fail(_):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    project = sandbox.project
+    project.state_dir.mkdir()
+    monkeypatch.setattr("pagemill.pipelines.run.open_instance", fail)
+    with pytest.raises(sqlite3.OperationalError):
+        run(project, RunRequest(), nullcontext)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(PagemillError, match="No space is left"):
+        run(project, RunRequest(), nullcontext)
