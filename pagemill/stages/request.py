@@ -62,15 +62,16 @@ class RunRequest:
     def describe(self, project: Project) -> list[str]:
         """What the run would do. Nothing is written to the store."""
         lines = []
-        for name in self.names(project):
-            changed = self._announce(project, name, self.until)
+        named = self.names(project)
+        for name, until in self._extents(project).items():
+            changed = self._announce(project, name, until)
             stored = stored_definition(DatasetStore(project, name))
             work = Work(project, name, wanted_definition(project, name, live_origin=True))
-            redos = self._redos(work) if stored and not changed else []
+            redos = self._redos(work) if stored and not changed and name in named else []
             entries = work.plan.entries() | {entry.key: entry for entry in extend_plan(project, name, write=False)}
             items, partitions = Counter(), Counter()
             for entry in entries.values():
-                stale = work.stale_tables(entry, self.until if self.until in work.tables else None)
+                stale = work.stale_tables(entry, until if until in work.tables else None)
                 for table in stale if entry.key.startswith(self.partition) else ():
                     items[table] += entry.items
                     partitions[table] += 1
@@ -78,13 +79,13 @@ class RunRequest:
                 f"{name}: would make {table} for {counted(items[table], 'item')} "
                 f"in {counted(partitions[table], 'partition')}."
                 for table in work.tables
-                if partitions[table]
-            ] or ([] if redos else [f"{name}: nothing to do."])
+                if partitions[table] and work.store.owner(table) == name
+            ] or ([] if redos or name not in named else [f"{name}: nothing to do."])
         return lines
 
     def _announce(self, project: Project, name: str, until: str | None) -> bool:
-        change = pending_change(project, name, until)
-        if change:
+        change, store = pending_change(project, name, until), DatasetStore(project, name)
+        if change and any(map(store.keys, change.tables)):
             keys = ", ".join(change.keys)
             _say(
                 f"{name}: {keys} changed, so this redoes {', '.join(change.tables)}; "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pagemill.status import RETRYABLE
 from pagemill.text import counted, duration, tally
 
 from .options import JsonOption, ProjectOption, open_project, out
@@ -29,9 +30,11 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
     facts += [f"{counted(doubts, 'value')} to review"] if (doubts := totals["tables"]["review"]["rows"]) else []
     store = DatasetStore(project, name)
     reported = "report.html" in store.files.names(store.place("report"))
+    retryable = sum(totals["statuses"].get(status, 0) for status in RETRYABLE)
     return [
         f"{name}: {counted(totals['items'], 'item')}: {tally(totals['statuses'])}",
         *([f"  {', '.join(facts)}"] if facts else []),
+        *([f"  `pagemill run --retry-failed` asks again for {counted(retryable, 'item')}"] if retryable else []),
         *([f"  report: {store.files.url(store.place('report'))}/report.html"] if reported else []),
     ]
 

@@ -9,6 +9,7 @@ from pagemill.errors import UsageError
 from pagemill.ocr.availability import tesseract_program
 from pagemill.stages.ledger import unaccounted
 from pagemill.stages.preflight import preflight
+from pagemill.stages.request import RunRequest
 from pagemill.stages.sample import draw
 from tests.support import simulator
 from tests.support.projects import SCHEMA
@@ -140,3 +141,15 @@ def test_a_sample_is_spread_repeatable_and_writes_no_table(sandbox):
     assert (first.total, len({row["id"] for row in first.captures})) == (400, 20)
     assert len({row["source"] for row in first.captures}) == 2
     assert not (sandbox.root / "store").exists()
+
+
+def test_a_dry_run_of_a_second_schema_says_what_its_origin_redoes(sandbox):
+    sandbox.add_pages(range(2))
+    sandbox.settings["datasets"]["second"] = {"from": "pages", "schema": sandbox.dataset["schema"]}
+    sandbox.build("second")
+    assert RunRequest(["second"]).describe(sandbox.project) == ["second: nothing to do."]
+    sandbox.dataset["converter"] = "full"
+    assert RunRequest(["second"]).describe(sandbox.project)[:2] == [
+        "pages: would make markdown for 2 items in 1 partition.",
+        "second: would make extractions for 2 items in 1 partition.",
+    ]
