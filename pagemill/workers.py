@@ -22,6 +22,7 @@ from pagemill.errors import ItemError, PagemillError
 T = TypeVar("T")
 R = TypeVar("R")
 _NICENESS = 10
+_STDERR = 2
 # Items are spread over the cores already, so a library's own threads would only compete.
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 ITEM_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
@@ -45,6 +46,7 @@ class _Worker:
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
+                stdout=_STDERR,  # What a converter prints must not land in a command's JSON.
                 env=os.environ | ONE_THREAD,
             )
         connection = Connection(ours.detach())

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import time
+from functools import partial
 
 import pytest
 
@@ -41,3 +42,8 @@ def test_an_item_that_ends_its_process_is_blamed(workers):
 def test_an_error_that_is_not_the_items_stops_the_work(workers):
     with pytest.raises(UsageError):
         list(workers.map(UsageError, ["no tesseract"], 30))
+
+
+def test_what_a_function_prints_stays_out_of_standard_output(capfd, workers):
+    list(workers.map(partial(print, flush=True), ["chatter"], 30))
+    assert capfd.readouterr() == ("", "chatter\n")
