@@ -2,15 +2,14 @@
 
 import csv
 import io
-import os
 import re
-import secrets
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pagemill.errors import PagemillError, UsageError
+from pagemill.errors import UsageError
 from pagemill.export.source import Source
 from pagemill.export.values import to_json, to_text, without_nuls
+from pagemill.tables.files import whole_file
 
 # Some spreadsheets skip blanks before a formula, and some accept the full-width signs.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
@@ -49,17 +48,5 @@ def write_file(source: Source, path: Path) -> int:
     """Returns the number of rows. The file appears whole, and an earlier one stays until then."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name a file with --to.")
-    draft = path.with_name(f".{secrets.token_hex(4)}.unfinished")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                count = WRITERS[path.suffix.lower()](source, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise PagemillError(f"{path} could not be written ({error.strerror}); mend that and export again.") from error
-    return count
+    with whole_file(path) as file:
+        return WRITERS[path.suffix.lower()](source, file)
