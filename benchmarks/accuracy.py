@@ -8,11 +8,11 @@ runs `pagemill run` on the embedded engine, so it needs that extra.
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from benchmarks.harness import pagemill
 
 _CONVERTERS = ("pagemill", "trafilatura")
 _SCHEMA = {
@@ -52,11 +52,6 @@ def _write_project(folder: Path, products: Path, pages: int, model: str) -> None
     (folder / "pagemill.yaml").write_text(json.dumps(project))
 
 
-def _pagemill(folder: Path, *arguments: str) -> None:
-    command = [sys.executable, "-m", "pagemill.pipelines.cli.main", *arguments]
-    subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
-
-
 def _figures(report: dict[str, Any]) -> dict[str, Any]:
     quality = report["quality"]
     review = quality["review"] or {}
@@ -80,9 +75,9 @@ def main() -> None:
         folder = arguments.keep or Path(scratch)
         _write_project(folder, arguments.products.resolve(), arguments.pages, arguments.model)
         try:
-            _pagemill(folder, "run")
+            pagemill(folder, "run")
         finally:
-            _pagemill(folder, "server", "stop")
+            pagemill(folder, "server", "stop")
         for converter in _CONVERTERS:
             print(json.dumps(_figures(json.loads((folder / "store" / converter / "report/report.json").read_text()))))
 

@@ -13,7 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.tools import make_corpus, vllm_sim
+from benchmarks.harness import PAGEMILL, SIMULATOR, pagemill
+from benchmarks.tools import make_corpus
 
 SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}, "price": {"type": "number"}}}
 REFUSED_ON = {"faster": [], "equal": ["faster"], "different": ["same meaning"]}
@@ -21,8 +22,8 @@ REFUSED_ON = {"faster": [], "equal": ["faster"], "different": ["same meaning"]}
 
 def write_project(folder: Path, items: int, speed: float, slots: int, web: Path | None) -> None:
     def server(times: float, *args: str) -> dict:
-        command = [sys.executable, vllm_sim.__file__, "serve"]
-        return {"model": "m", "command": command, "max_in_flight": slots, "args": ["--sim-speed", speed * times, *args]}
+        flags = ["--sim-speed", speed * times, *args]
+        return {"model": "m", "command": SIMULATOR, "max_in_flight": slots, "args": flags}
 
     make_corpus.write(folder / "crawl", items, web)
     (folder / "answers.json").write_text(json.dumps({f"PAGE{number}X": "other" for number in range(0, items, 50)}))
@@ -32,13 +33,13 @@ def write_project(folder: Path, items: int, speed: float, slots: int, web: Path 
     (folder / "pagemill.yaml").write_text(json.dumps({"servers": servers, "datasets": {"pages": dataset}}))
 
 
-def pagemill(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, "-m", "pagemill.pipelines.cli.main", *arguments]
+def compare(folder: Path, server: str) -> subprocess.CompletedProcess[str]:
+    command = [*PAGEMILL, "compare", "control", server, "--json"]
     return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
 
 
 def bench(folder: Path, server: str, items: int) -> float:
-    pagemill(folder, "bench", "pages", "--server", server, "--items", str(items), "--out", server).check_returncode()
+    pagemill(folder, "bench", "pages", "--server", server, "--items", str(items), "--out", server)
     return json.loads((folder / server).read_text())["valid_per_s"]
 
 
@@ -51,7 +52,7 @@ def main(items: int, speed: float, slots: int, rounds: int, web: Path | None) ->
             control = bench(folder, "control", items)
             print(f"{'control':<10}{control:8.2f} valid pages/s (simulated)", flush=True)
             for server, expected in REFUSED_ON.items():
-                rate, gate = bench(folder, server, items), pagemill(folder, "compare", "control", server, "--json")
+                rate, gate = bench(folder, server, items), compare(folder, server)
                 failed = [verdict["name"] for verdict in json.loads(gate.stdout)["verdicts"] if not verdict["passed"]]
                 wrong += failed != expected or gate.returncode != bool(expected)
                 outcome = f"refused on: {', '.join(failed)}" if failed else "accepted"

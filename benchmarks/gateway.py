@@ -18,13 +18,13 @@ from typing import Any
 
 import psutil
 
+from benchmarks.harness import running_simulator
 from benchmarks.tools import make_docvqa, vllm_sim
 from pagemill.serving.client import GatewayClient
 from pagemill.serving.lease import gateway_status, lease
 from pagemill.serving.state import GatewayFolder
 from pagemill.serving.types import Endpoint
 from tests.support.gateways import Servers, page
-from tests.support.simulator import running_simulator
 
 _TEXT = "A page of about 2,400 tokens. " * 320
 _RECORD = {"type": "object", "properties": {name: {"type": "string"} for name in ("name", "brand", "sku", "price")}}

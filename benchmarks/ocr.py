@@ -21,6 +21,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.harness import PAGEMILL
 from pagemill.blob import Blob
 from pagemill.ocr.reader import read_documents
 from pagemill.ocr.settings import ScanSettings
@@ -104,7 +105,7 @@ def _raw_layer(file: Path, password: str | None) -> str:
 
 def _peak_mb(file: Path) -> float:
     """The sum of the peaks of `pagemill ocr` and its workers. Tesseract's own does not depend on the file's length."""
-    command = [sys.executable, "-m", "pagemill.pipelines.cli.main", "ocr", str(file), "--out", f"{file}.md"]
+    command = [*PAGEMILL, "ocr", str(file), "--out", f"{file}.md"]
     process, peaks = psutil.Popen(command, stderr=subprocess.DEVNULL), {}
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):

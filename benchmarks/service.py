@@ -12,7 +12,6 @@ import asyncio
 import json
 import mimetypes
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -29,7 +28,8 @@ import aiohttp
 import numpy as np
 import psutil
 
-from benchmarks.tools import make_corpus, vllm_sim
+from benchmarks.harness import PAGEMILL, SCHEMA, SIMULATOR, free_port, write_project
+from benchmarks.tools import make_corpus
 from pagemill.inference.items import Item
 from pagemill.inference.tasks import ExtractTask
 from pagemill.project.loader import load_project
@@ -39,7 +39,6 @@ from pagemill.serving.client import GatewayClient
 from pagemill.serving.lease import lease, stop_gateway
 
 SLOTS = 48
-_SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
 
 
 @dataclass(frozen=True)
@@ -104,14 +103,9 @@ def _hides_a_failure(body: bytes) -> bool:
     return b'data: {"error"' in body
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def _running(command: list[str]) -> Iterator[tuple[str, psutil.Process]]:
-    port = _free_port()
+    port = free_port()
     environment = {name: value for name, value in os.environ.items() if name != "PAGEMILL_API_KEY"}
     with subprocess.Popen([*command, "--port", str(port)], env=environment) as process:
         try:
@@ -191,18 +185,12 @@ async def _flood(page: Target, service: psutil.Process) -> dict[str, Any]:
     return flood.result() | {"rss_mb": [before >> 20, peak >> 20], "serves_afterwards": after["successes"] == 1}
 
 
-def _project(folder: Path, simulator: list[str]) -> Project:
-    server = {"model": "m", "command": simulator[:3], "max_in_flight": SLOTS}
-    server["args"] = [*simulator[4:], "--sim-log", str(folder / "sim.log")]
-    dataset = {"source": "unused", "schema": _SCHEMA}
-    (folder / "pagemill.yaml").write_text(json.dumps({"servers": {"main": server}, "datasets": {"pages": dataset}}))
-    return load_project(folder)
-
-
 async def simulate(html: bytes, speed: float, seconds: float, folder: Path) -> dict[str, Any]:
-    simulator = [sys.executable, vllm_sim.__file__, "serve", "m", "--sim-speed", str(speed)]
-    project = _project(folder, simulator)
-    serve = [sys.executable, "-m", "pagemill.pipelines.cli.main", "serve", "--project", str(folder)]
+    flags = ["--sim-speed", str(speed)]
+    server = {"model": "m", "command": SIMULATOR, "max_in_flight": SLOTS}
+    server["args"] = [*flags, "--sim-log", str(folder / "sim.log")]
+    project = load_project(write_project(folder, server, {"source": "unused", "schema": SCHEMA}))
+    simulator, serve = [*SIMULATOR, "m", *flags], [*PAGEMILL, "serve", "--project", str(folder)]
     try:
         with _running(simulator) as (direct_url, _), _running(serve) as (url, service):
             page = Target(f"{url}/v1/extract/pages", html, "text/html")

@@ -7,9 +7,7 @@ and 90% of the slots busy.
 """
 
 import argparse
-import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,22 +15,19 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from PIL import Image
 
+from benchmarks.harness import pagemill, running_simulator, write_project
 from benchmarks.tools.vllm_sim import report
 from tests.support.scans import full_page
-from tests.support.simulator import running_simulator
 
 SLOTS, THEIR_WIDTH = 16, 8
 MODEL = "datalab-to/surya-ocr-2"
 
 
 def with_pagemill(folder: Path, url: str, pages: int) -> None:
-    project = {
-        "servers": {"gpu": {"model": MODEL, "url": url, "max_in_flight": SLOTS, "idle_stop_s": 0}},
-        "datasets": {"scans": {"task": "ocr", "source": "scans", "ocr": "gpu", "partition_size": pages // 2}},
-    }
-    (folder / "pagemill.yaml").write_text(json.dumps(project))
-    subprocess.run([sys.executable, "-m", "pagemill.pipelines.cli.main", "run"], cwd=folder, check=True, stdout=2)
-    files = list((folder / "store/scans/markdown").glob("*.parquet"))
+    server = {"model": MODEL, "url": url, "max_in_flight": SLOTS, "idle_stop_s": 0}
+    dataset = {"task": "ocr", "source": "scans", "ocr": "main", "partition_size": pages // 2}
+    pagemill(write_project(folder, server, dataset), "run")
+    files = list((folder / "store/pages/markdown").glob("*.parquet"))
     statuses = [status for file in files for status in pq.read_table(file)["status"].to_pylist()]
     if len(files) != 2 or statuses != ["ok"] * pages:
         sys.exit(f"Expected {pages} pages in 2 partitions, and got {statuses.count('ok')} in {len(files)}.")
