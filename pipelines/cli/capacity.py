@@ -122,8 +122,8 @@ def compare(
 
 
 def _short(value: Any) -> str:
-    """As JSON, so that a model's control characters never reach the terminal."""
-    text = json.dumps(value, ensure_ascii=False)
+    """As JSON, so that a model's control characters and half emoji never reach the terminal."""
+    text = json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
     return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}…"
 
 

@@ -122,10 +122,11 @@ def test_a_wrong_file_is_named_with_its_cause(tmp_path, text, cause):
 
 
 def test_the_command_exits_with_its_verdict(tmp_path):
-    files = {"control": bench_content(), "good": faster(), "bad": faster(output='{"name": "Rug"}'), "wrong": {}}
+    files = {"control": bench_content(), "good": faster(), "bad": faster(output=r'{"name": "Rug\ud83d"}'), "wrong": {}}
     for name, content in files.items():
         (tmp_path / name).write_text(json.dumps(content))
     good, bad, wrong = (pagemill("compare", "control", name, cwd=tmp_path) for name in ("good", "bad", "wrong"))
     assert (good.returncode, bad.returncode, wrong.returncode) == (0, 1, 2)
     assert good.stdout.count("pass  ") == 7
-    assert "FAIL  same meaning" in bad.stdout and '"page-99.html" "name": "Lamp 99" -> "Rug"' in bad.stdout
+    assert "FAIL  same meaning" in bad.stdout and r'"page-99.html" "name": "Lamp 99" -> "Rug\ud83d"' in bad.stdout
+    assert bad.stdout.endswith("Refused, on: same meaning.\n")
