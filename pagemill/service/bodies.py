@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import parse_qsl
 
 from python_multipart import parse_form
 from python_multipart.multipart import Field, File
@@ -16,6 +18,7 @@ from pagemill.sources.streams import Cursor, DamagedError, compression_of, infla
 _CODECS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "zlib", "br": "brotli", "zstd": "zstd"}
 _MAX_JSON_MARKS = 2_000_000  # Each can become an object 60 times its size.
 _MAX_FIELDS = 20
+_FORM_FIELD = re.compile(rb"(?:[\w.-]+=[^&\r\n]*&)*?(?:image|file|html|markdown)=")
 _UNTYPED = ("", "application/octet-stream", "application/x-www-form-urlencoded", "application/gzip")
 
 
@@ -94,6 +97,8 @@ def read_form(received: Received, unpacker: Unpacker) -> Form:
     unlabelled_json = media_type is None and data[:64].lstrip().startswith(b"{") and not looks_like_html(data[:1024])
     if media_type == "application/json" or unlabelled_json:
         return Form(parse_json(data))
+    if media_type is None and _FORM_FIELD.match(data, endpos=100_000):
+        return _with_schema_parsed(Form(_parse_url_encoded(data)))
     return Form(uploads=[Upload(data, received.content_type)])
 
 
@@ -123,6 +128,19 @@ def _parse_multipart(data: bytes, received: Received) -> Form:
         parse_form({"Content-Type": content_type.encode("latin-1")}, io.BytesIO(data), on_field, on_file)
     except ValueError as error:
         raise Refusal(f"The multipart body is broken ({str(error)[:200]}).") from None
+    return _with_schema_parsed(form)
+
+
+def _parse_url_encoded(data: bytes) -> dict[str, Any]:
+    try:
+        fields = dict(parse_qsl(_text(data), max_num_fields=_MAX_FIELDS))
+    except ValueError:
+        raise Refusal(f"The form holds more than {_MAX_FIELDS} fields.", 413) from None
+    # `curl -d` leaves the plus signs of base64 as they are, and so they have become spaces.
+    return fields | {name: fields[name].replace(" ", "+") for name in ("image", "file") if name in fields}
+
+
+def _with_schema_parsed(form: Form) -> Form:
     if isinstance(schema := form.fields.get("schema"), str):
         form.fields["schema"] = parse_json(schema, "schema")
     return form

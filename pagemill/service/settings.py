@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-MB = 1 << 20
+MB = 1_000_000
 
 
 @dataclass(frozen=True)

@@ -129,10 +129,15 @@ class _Reader:
                 step()
             except ItemError as error:
                 status = Status.EMPTY if error.status is Status.EMPTY else Status.UNREADABLE
-                raise Refusal(brief(f"{upload.name or 'upload'}: {error}"), code, status) from None
+                advice = self._what_to_send() if code == 415 else ""
+                raise Refusal(brief(f"{upload.name or 'upload'}: {error}{advice}"), code, status) from None
         assert capture.kind
         blob = Blob(self._file.name, self._file.tell(), self._file.write(data))
         return Body(blob, capture.kind, upload.name, url, charset_in(upload.content_type), capture.sha256)
+
+    def _what_to_send(self) -> str:
+        texts = "text/html, text/markdown, or " if self._settings.task == "extract" else ""
+        return f"; send {texts}a PDF, PNG, JPEG, WebP or TIFF."
 
 
 def _media_type(head: bytes, upload: Upload) -> str | None:

@@ -1,6 +1,7 @@
 import base64
 import os
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 from PIL import Image
@@ -37,6 +38,8 @@ def test_the_legacy_routes_take_every_form(service, route):
     wrapped = base64.encodebytes(PDF).decode().rstrip("=\n")
     forms = [{"image": PDF64, "lang": "en"}, {"file": f"data:application/pdf;base64,{PDF64}"}, {"image": wrapped}]
     responses = [service.send(route, form) for form in forms]
+    for fields in (urlencode({"lang": "en", "image": PDF64}), f"file={PDF64}"):
+        responses.append(service.send(route, fields, "application/x-www-form-urlencoded"))
     for found in [*responses, service.upload(route, ("a.pdf", PDF)), service.upload(route, image=PDF64)]:
         assert (found.code, found.json["code"], found.json["message"]) == (200, 200, "success")
         assert found.json["data"]["text"].endswith("The second page of this report")

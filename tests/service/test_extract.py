@@ -145,7 +145,8 @@ def test_an_overriding_schema_merges_the_parts_of_a_long_document(service):
         ("/v1/nothing", "<p>", "text/html", 404, "/docs"),
         (EXTRACT, None, None, 405, "/docs"),
         (f"{EXTRACT}?include_markdown=perhaps", "<p>", "text/html", 400, "include_markdown"),
-        (EXTRACT, "a,b", "text/csv", 415, "text/csv"),
+        (EXTRACT, "a,b", "text/csv", 415, "text/csv is not a page; send text/html"),
+        (EXTRACT, "html=a" + "&b=c" * 20, "application/x-www-form-urlencoded", 413, "20 fields"),
         (EXTRACT, "{", "application/json", 400, "not JSON"),
         (EXTRACT, "[" * 50_000, "application/json", 400, "not JSON"),
         (EXTRACT, "[]", "application/json", 400, "object"),
@@ -160,7 +161,7 @@ def test_an_overriding_schema_merges_the_parts_of_a_long_document(service):
         (EXTRACT, {"html": "<p>a", "schema": {"$ref": "other.json"}}, None, 400, "nothing is fetched"),
         (EXTRACT, {"markdown": "a", "instruction": "word " * 3500}, None, 400, "shorten them"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_wrong_request_is_told_why(service, path, body, content_type, code, said):
     found = service.send(path, body, content_type)

@@ -21,7 +21,9 @@ def gateway(service):
 
 def test_a_body_that_says_it_is_too_large_is_refused_unread(service):
     with socket.create_connection(("127.0.0.1", service.port), 30) as connection:
-        connection.sendall(f"POST {EXTRACT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {3 * MB}\r\n\r\n".encode())
+        connection.sendall(
+            f"POST {EXTRACT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2_000_001}\r\n\r\n".encode()
+        )
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
