@@ -24,6 +24,8 @@ def find_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist: name an image, a PDF or a folder of them.")
+        if not (path.is_file() or path.is_dir()):
+            raise UsageError(f"{path} is a pipe or a device: save it as a file, and name that.")
         inside = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in _SCAN_SUFFIXES)
         found = [file for file in inside if file.is_file() and file.name[0] != "."] if path.is_dir() else [path]
         if not found:
@@ -54,9 +56,15 @@ def is_folder(out: Path) -> bool:
 def save(results: Results, form: str, out: Path) -> None:
     """Into one file, or into a folder with a file for each input."""
     if not is_folder(out):
-        return _write(out, formatted(results, form).encode(errors="replace"))
+        return _save(results, form, out)
     for stem, result in zip(distinct_stems([Path(name) for name, _ in results]), results, strict=True):
-        _write(out / f"{stem}{SUFFIXES[form]}", formatted([result], form).encode(errors="replace"))
+        _save([result], form, out / f"{stem}{SUFFIXES[form]}")
+
+
+def _save(results: Results, form: str, file: Path) -> None:
+    """Where no page could be read there is no file, for an empty one would pass for a blank page."""
+    if form == "json" or not all(page.failed for _, pages in results for page in pages):
+        _write(file, formatted(results, form).encode(errors="replace"))
 
 
 def save_pictures(results: Results, settings: ScanSettings, folder: Path) -> Iterator[Path | ItemError]:

@@ -3,6 +3,7 @@
 import re
 
 _LONGEST_UNIT = 400
+_MOST_LINES = 200  # more than fit on a page
 _CLOSING_TAGS = re.compile(r"(?:\s*</\w+>){1,6}\s*$")
 _ROW = re.compile(r"<(?:tr|td|th|li)\b")
 
@@ -15,7 +16,7 @@ def is_loop(reply: str, cut_off: bool) -> bool:
     unit = _repeated_unit(tail, times=30, characters=200)
     if unit is None and (closing := _CLOSING_TAGS.search(tail, max(0, len(tail) - 200))):
         unit = _repeated_unit(tail[: closing.start()], times=30, characters=200)
-        if unit and (_ROW.search(unit) or "<br" in unit):
+        if unit and (_ROW.search(unit) or ("<br" in unit and reply.count(unit) < _MOST_LINES)):
             return False  # A table or list that was brought to its end.
     return unit is not None and any(map(str.isalnum, unit))  # Dots and dashes are leaders.
 

@@ -17,6 +17,10 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*]
 Results = list[tuple[str, list[PageText]]]  # each file's name and pages
 
 
+def form_of(out: Path | None) -> str:
+    return next((form for form, suffix in SUFFIXES.items() if out and out.suffix.lower() == suffix), "markdown")
+
+
 def formatted(results: Results, form: str) -> str:
     if form == "json":
         pages = [{"file": name, **asdict(page)} for name, pages in results for page in pages]

@@ -31,9 +31,10 @@ class Mode(StrEnum):
 @app.command()
 def ocr(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Images, PDFs, or folders of them.")],
-    form: Annotated[Format, typer.Option("--format", case_sensitive=False, help="JSON has each page's blocks.")] = (
-        Format.MARKDOWN
-    ),
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="JSON has the blocks. Default as --out ends, or markdown."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="A file to write, or a folder for one file for each input.")] = None,
     annotate: Annotated[bool, typer.Option("--annotate", help="Also save a picture of each page's blocks.")] = False,
     languages: Annotated[list[str] | None, typer.Option(help="Tesseract's codes, such as deu+eng.")] = None,
@@ -47,10 +48,10 @@ def ocr(
     import asyncio
 
     from pagemill.ocr.files import find_files, is_folder, read_files, save, save_pictures
-    from pagemill.ocr.output import formatted
+    from pagemill.ocr.output import form_of, formatted
     from pagemill.ocr.settings import TESSERACT, ScanSettings
 
-    found = find_files(files)
+    found, form = find_files(files), form or Format(form_of(out))
     if out and out.resolve() in {file.resolve() for file in found}:
         raise UsageError(f"--out would overwrite the input {out}: choose another name.")
     settings = ScanSettings.model_validate(

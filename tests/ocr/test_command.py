@@ -52,8 +52,21 @@ def test_a_folder_gets_the_text_and_an_upright_picture_of_the_blocks(ocr, tmp_pa
     assert (0x00, 0x72, 0xB2) in [colour for _, colour in picture.getcolors(2**16)]
 
 
+def test_the_ending_of_out_chooses_the_format(ocr, tmp_path):
+    ocr("notice.pdf", "--out", "read.JSON")
+    assert json.loads((tmp_path / "read.JSON").read_text())[0]["status"] == "ok"
+
+
+def test_a_file_that_was_not_read_leaves_no_empty_text(ocr, tmp_path):
+    (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.4")
+    (tmp_path / "blank.pdf").write_bytes(pdf(""))
+    assert ocr(".", "--out", "read").returncode == 1
+    assert sorted(file.name for file in (tmp_path / "read").iterdir()) == ["blank.md", "notice.md"]
+
+
 @pytest.mark.parametrize(
-    ("arguments", "advice"), [(["gone.png"], "does not exist"), (["notice.pdf", "--out", "notice.pdf"], "overwrite")]
+    ("arguments", "advice"),
+    [(["gone.png"], "does not exist"), (["notice.pdf", "--out", "notice.pdf"], "overwrite"), (["/dev/null"], "a pipe")],
 )
 def test_a_wrong_call_exits_with_2(ocr, arguments, advice):
     done = ocr(*arguments)

@@ -16,6 +16,7 @@ ROW = "<tr><td>Washer</td><td>0.10</td></tr>"
         ("<table>" + ROW * 200 + "</table>", False, False),
         ("<p>Washer 0.10</p>" * 12, False, False),
         ("<p>" + "Washer 0.10<br/>" * 50 + "</p>", False, False),
+        ("<p>" + "and so on<br/>" * 300 + "</p>", False, True),
         ("<p>Signed " + "." * 300 + "</p>", False, False),
         ("", True, False),
     ],
