@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
 from enum import StrEnum
-from itertools import islice
+from itertools import count, islice
 from typing import Annotated, Any
 
 import typer
+
+from pagemill.errors import UsageError
 
 from .options import ProjectOption, err, open_project, out
 
@@ -27,7 +29,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # A query may begin with a comment.
 def sql(
     query: Annotated[str, typer.Argument(help="DuckDB SQL. Tables are named DATASET.TABLE.")],
     project: ProjectOption = None,
@@ -38,15 +40,17 @@ def sql(
 
     from pagemill.tables.sql import connect, query_error
 
-    with connect(open_project(project)) as connection:
-        try:
+    try:
+        with connect(open_project(project)) as connection:
+            if not connection.extract_statements(query):
+                raise UsageError('The query is empty; write one such as "SELECT * FROM DATASET.records".')
             names = [column[0] for column in connection.execute(query).description or ()]
             rows = (row for batch in iter(lambda: connection.fetchmany(1000), []) for row in batch)
             {Format.TABLE: print_table, Format.CSV: _print_csv, Format.JSON: _print_json}[format_](names, rows)
-        except duckdb.Error as error:
-            raise query_error(error) from error
-        except BrokenPipeError:  # as in `pagemill sql ... | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except duckdb.Error as error:
+        raise query_error(error) from error
+    except BrokenPipeError:  # as in `pagemill sql ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_table(names: list[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -81,7 +85,17 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
+def _distinct(names: list[str]) -> list[str]:
+    """A join gives columns of one name, and an object holds each key once."""
+    keys: list[str] = []
+    for name in names:
+        spares = (spare for number in count(1) if (spare := f"{name}_{number}") not in {*names, *keys})
+        keys.append(next(spares) if name in keys else name)
+    return keys
+
+
 def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
+    names = _distinct(names)
     sys.stdout.write("[")
     for index, row in enumerate(rows):
         sys.stdout.write(

@@ -26,6 +26,8 @@ def test_sql_in_each_format(sandbox):
     assert sandbox.sql(query) == [{"t": '[b]x,"y"', "d": "2024-02-29", "l": [1.5, None], "n": None}]
     assert sandbox.cli("sql", query, "--format", "csv").splitlines()[1] == '"[b]x,""y""",2024-02-29,"[1.5,null]",nan'
     assert '[b]x,"y"' in sandbox.cli("sql", query)
+    assert sandbox.sql("SELECT 1 AS a, 2 AS a, 3 AS a_1") == [{"a": 1, "a_2": 2, "a_1": 3}]
+    assert "is empty" in sandbox.cli("sql", "-- nothing", expect=2)
     assert len(sandbox.cli("sql", "SELECT * FROM pages.nothing", expect=2).splitlines()) == 1
 
 
