@@ -62,11 +62,11 @@ def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None) -> d
         FROM ({rows}) WHERE ({where or "true"}\n) AND ({f"status IN ({chosen}) OR lost_page" if chosen else "true"})
     """
     convert, ask = defaultdict(set), defaultdict(set)
-    with connect(work.project) as connection:
-        try:
+    try:
+        with connect(work.project) as connection:
             found = connection.sql(query).fetchall()
-        except duckdb.Error as error:
-            raise query_error(error, "--where") from error
+    except duckdb.Error as error:
+        raise query_error(error, "--where" if where else "Finding the rows to redo") from error
     for key, id_, capture_id, status, lost_page in found:
         if table == "markdown" or lost_page or status in _NEVER_ASKED:
             convert[key].add(capture_id)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pagemill.errors import PagemillError
 from pagemill.project.model import Project
 from pagemill.tables.files import Folder
 from pagemill.tables.footer import Footer
@@ -69,8 +70,13 @@ class DatasetStore:
     def read(self, table: str, key: str, columns: list[str] | None = None, generation: int | None = None) -> pa.Table:
         file = self.file(table, key, generation)
         source = self.files.path(file) if self.files.is_local else pa.BufferReader(self.files.read(file))
-        with pq.ParquetFile(source) as parquet:
-            return parquet.read(columns, use_threads=False).replace_schema_metadata()
+        try:
+            with pq.ParquetFile(source) as parquet:
+                return parquet.read(columns, use_threads=False).replace_schema_metadata()
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):  # The system's fault, and not the file's.
+                raise
+            raise PagemillError(f"{self.files.url(file)} is damaged; delete it and run again.") from error
 
     def write(self, table: str, key: str, rows: pa.Table, footer: Footer) -> None:
         self.files.write(self.file(table, key), encode(rows, footer))

@@ -1,5 +1,8 @@
 from collections import Counter
 
+import pytest
+
+from pagemill.errors import PagemillError
 from pagemill.plan.redo import redo_keys
 from pagemill.stages.request import RunRequest
 from pagemill.stages.selection import outdated, unfinished
@@ -81,3 +84,16 @@ def test_a_damaged_file_is_made_again(sandbox):
     sandbox.files("markdown")[0].write_bytes(b"half")
     assert newly_asked(sandbox) == set()
     assert len(sandbox.rows("markdown")) == 2
+
+
+def test_a_file_that_is_damaged_inside_is_named(sandbox):
+    sandbox.add_pages(range(2))
+    sandbox.build()
+    [file], [later] = sandbox.files("markdown"), sandbox.files("extractions")
+    file.write_bytes(b"PAR1" + b"\xff" * 200 + file.read_bytes()[204:])
+    later.unlink()
+    with pytest.raises(PagemillError, match=f"markdown/{file.name} is damaged"):
+        sandbox.build()
+    file.unlink()
+    sandbox.build()
+    assert [row["status"] for row in sandbox.rows("extractions")] == ["valid", "valid"]
