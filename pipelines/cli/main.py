@@ -11,7 +11,7 @@ import typer
 from pagemill import __version__
 from pagemill.errors import PagemillError
 
-from .options import ProjectOption, err, is_verbose, show_notices
+from .options import ProjectOption, err, is_verbose, show_notices, take_project
 
 COMMAND_MODULES = (
     "start",
@@ -52,8 +52,7 @@ def _common(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
 ) -> None:
     """Turn captured web pages, scans and PDFs into validated, typed Parquet."""
-    if project:
-        os.environ["PAGEMILL_PROJECT"] = str(project)
+    take_project(project)
 
 
 def main() -> None:

@@ -30,6 +30,12 @@ def open_project(path: Path | None) -> "Project":
     return load_project(path)
 
 
+def take_project(project: ProjectOption = None) -> None:
+    """For a --project that comes before the command."""
+    if project:
+        os.environ["PAGEMILL_PROJECT"] = str(project)
+
+
 def is_verbose() -> bool:
     return bool(os.environ.get("PAGEMILL_VERBOSE"))
 

@@ -7,14 +7,16 @@ import typer
 
 from pagemill.errors import ServerError, UsageError
 
-from .options import JsonOption, ProjectOption, open_project, out
+from .options import JsonOption, ProjectOption, open_project, out, take_project
 
 if TYPE_CHECKING:
     from pagemill.project.model import Project
     from pagemill.serving.types import Server
 
 app = typer.Typer()
-_commands = typer.Typer(no_args_is_help=True, help="Start, stop or inspect the model servers by hand.")
+_commands = typer.Typer(
+    no_args_is_help=True, callback=take_project, help="Start, stop or inspect the model servers by hand."
+)
 app.add_typer(_commands, name="server")
 
 _Name = Annotated[str | None, typer.Argument(help="An entry of `servers`. The default is all of them.")]
