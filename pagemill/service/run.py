@@ -8,8 +8,10 @@ import socket
 import uvicorn
 
 from pagemill.errors import UsageError
+from pagemill.ocr.availability import check_ocr
 from pagemill.project.model import Project
 from pagemill.service.app import create_app
+from pagemill.service.catalog import Catalog
 from pagemill.service.settings import ServiceSettings
 from pagemill.serving.spawn import is_loopback
 
@@ -28,6 +30,14 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else a reply's body waits 40 ms behind its head.
     return listener
+
+
+def _warn_if_no_ocr(project: Project) -> None:
+    """Web pages and PDFs with text are served without it."""
+    try:
+        check_ocr(Catalog(project).for_ocr())
+    except UsageError as error:
+        _log.warning("Scans will be refused. %s", error)
 
 
 def serve(project: Project, settings: ServiceSettings) -> None:
@@ -52,4 +62,5 @@ def serve(project: Project, settings: ServiceSettings) -> None:
     with _listen(settings.host, settings.port) as listener:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         _log.info("Serving %s at http://%s:%d", project.file, host, listener.getsockname()[1])
+        _warn_if_no_ocr(project)
         server.run([listener])

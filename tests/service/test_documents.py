@@ -103,6 +103,14 @@ def test_a_project_with_no_server_serves_ocr_behind_its_key(tmp_path):
     assert "sesame" not in (tmp_path / "serve.log").read_text()
 
 
+def test_it_says_at_the_start_that_it_cannot_read_scans(tmp_path):
+    box = Sandbox(tmp_path)
+    box.settings = {"datasets": {"scans": {"task": "ocr", "source": "missing", "languages": ["nonesuch"]}}}
+    with serving(box) as service:
+        assert "Scans will be refused" in (tmp_path / "serve.log").read_text()
+        assert [service.send("/v1/ocr", file, "application/octet-stream").code for file in (PDF, SCAN)] == [200, 503]
+
+
 @pytest.mark.surya
 def test_blocks_of_concurrent_requests_fill_suryas_slots(tmp_path):
     box = Sandbox(tmp_path)
