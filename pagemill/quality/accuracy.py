@@ -1,5 +1,6 @@
 """Scores labelled items, and says how many of the errors a review would catch."""
 
+import json
 import math
 import statistics
 from collections import defaultdict
@@ -189,12 +190,17 @@ def _where(item: Item) -> dict[str, Any]:
     return {key: item[key] for key in ("id", "source", "url", "page", "status")}
 
 
+def _shown(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict | bool) else str(value)
+
+
 def _mistakes(scores: list[Score]) -> list[dict[str, Any]]:
     wrong = sorted((one for one in scores if one.errors), key=lambda one: (one.failed, one.item["id"]))
     return [
         _where(one.item)
         | {"field": one.item.get("question") or one.field, "flagged": one.flagged}
-        | {"expected": " | ".join(map(str, one.expected))[:200], "got": None if one.got is None else str(one.got)[:200]}
+        | {"expected": " | ".join(map(_shown, one.expected))[:200]}
+        | {"got": None if one.got is None else _shown(one.got)[:200]}
         for one in wrong[:_MISTAKES]
     ]
 

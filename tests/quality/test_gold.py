@@ -97,6 +97,12 @@ def test_failures_count_as_wrong_and_missing_labels_do_not_count(tmp_path):
     assert (caught[1 / 3], caught[0.5], caught[1]) == (0.5, 0.625, 1)
 
 
+def test_a_mistaken_list_is_shown_as_json(tmp_path):
+    project = labelled(tmp_path, [{"file": "pages/a", "tags": ["é"]}])
+    [mistake] = report_of(project, [item(project, "a", {"tags": ["b", "c"]})])["quality"]["mistakes"]
+    assert (mistake["expected"], mistake["got"]) == ('["é"]', '["b", "c"]')
+
+
 def test_an_address_means_its_newest_page_and_an_archive_needs_one(tmp_path):
     rows = [{"url": "http://a.test/#top"}, {"file": "pages/w", "url": "http://b.test"}, {"file": "pages/w"}]
     project = labelled(tmp_path, [row | {"name": "right"} for row in rows])
