@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from pagemill.inference.items import Item, Outcome
@@ -14,6 +15,8 @@ from pagemill.status import Status
 PROMPT_VERSION = "1"
 Messages = list[dict[str, Any]]
 _ANSWER_TOKENS = 128
+# Models end even a one-word answer as a sentence. That of "U.S.", "Jr." or "Inc." belongs to the answer.
+_FULL_STOP = re.compile(r"(?:(?<=[^\W\d_]{3})|(?<=[\d%)]))(?<!\bInc)(?<!\bLtd)(?<!\bCorp)(?<!\betc)\.$")
 _SAMPLING = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
 
 
@@ -70,7 +73,7 @@ class AnswerTask:
         return _SAMPLING | {"logprobs": True} | self.dataset.extra_body
 
     def judge(self, reply: Reply, server: ServerInfo) -> Outcome:
-        answer = storable(reply.content or "").strip()
+        answer = _FULL_STOP.sub("", storable(reply.content or "").strip())
         if not answer or "<think>" in answer or "</think>" in answer:
             return Outcome(Status.OFF_SCHEMA, "the reply is thinking text" if answer else "the reply holds no answer")
         confidence = min(1.0, math.exp(min(0.0, sum(reply.logprobs)))) if reply.logprobs else None

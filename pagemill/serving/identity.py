@@ -10,7 +10,9 @@ from pagemill.serving.types import Server
 
 # Prefixes of the flags for addresses, logging, concurrency and memory. Stored tables depend on this list.
 _NEUTRAL_FLAGS = (
-    "--sim-",
+    "--sim-log",
+    "--sim-speed",
+    "--sim-startup",
     "--host",
     "--port",
     "--uds",

@@ -130,6 +130,15 @@ def test_an_answers_confidence_is_the_probability_of_its_tokens():
     assert task.judge(Reply(content=None), info).status == "off_schema"
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [(" $183.50.", "$183.50"), ("Boston.", "Boston"), ("U.S.", "U.S."), ("Acme Inc.", "Acme Inc."), ("so...", "so...")],
+)
+def test_an_answer_loses_only_the_full_stop_of_a_sentence(reply, answer):
+    task = AnswerTask(DatasetSettings(task="answer", source="x"))
+    assert task.judge(Reply(content=reply), ScriptedServer().info).output == answer
+
+
 async def test_the_first_error_stops_the_rest():
     started = []
 
