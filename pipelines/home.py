@@ -10,6 +10,8 @@ import dagster as dg
 import yaml
 from filelock import FileLock
 
+from pagemill.digest import digest
+from pagemill.engines.vllm_env import cache_dir
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
 from pagemill.tables.database import database_lock, database_url
@@ -69,9 +71,19 @@ def _configuration(project: Project) -> dict[str, Any]:
     }
 
 
+def _home(project: Project) -> Path:
+    """Dagster reads the path of its configuration as a glob, and would silently miss one with a bracket in it."""
+    usual = project.state_dir / "dagster"
+    usual = cache_dir() / f"dagster-{digest(usual)}" if "[" in str(usual) else usual
+    home = Path(os.environ.get("DAGSTER_HOME") or usual).expanduser().absolute()
+    if "[" in str(home):
+        raise UsageError(f"Dagster cannot work in {home}; set DAGSTER_HOME to a folder with no `[` in its path.")
+    return home
+
+
 def open_instance(project: Project) -> dg.DagsterInstance:
     """Sets DAGSTER_HOME, PAGEMILL_PROJECT and the URLs' variables too, for the processes that this one starts."""
-    home = Path(os.environ.get("DAGSTER_HOME") or project.state_dir / "dagster").expanduser().absolute()
+    home = _home(project)
     home.mkdir(parents=True, exist_ok=True)
     urls = _urls(project)
     os.environ.update(urls, DAGSTER_HOME=str(home), PAGEMILL_PROJECT=str(project.file), DAGSTER_DISABLE_TELEMETRY="1")

@@ -1,8 +1,10 @@
 import json
+import sys
 
 import pytest
 from PIL import Image
 
+from benchmarks.harness import pagemill, write_project
 from tests.support import simulator
 
 
@@ -19,6 +21,12 @@ def test_a_wrong_project_is_one_line_and_exit_2_before_any_model_loads(sandbox, 
     sandbox.dataset |= change
     [line] = sandbox.cli("run", expect=2).splitlines()
     assert words in line and not sandbox.log.exists()
+
+
+def test_dagster_gets_its_configuration_in_a_folder_with_brackets(tmp_path, machine):
+    project = write_project(tmp_path / "a [1]", {"model": "m"}, {"task": "ocr", "source": "."})
+    script = "import dagster; print(dagster.DagsterInstance.get().run_retries_enabled)"
+    assert pagemill(project, "exec", sys.executable, "-c", script).strip() == "True"
 
 
 def test_sql_in_each_format(sandbox):
