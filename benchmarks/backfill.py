@@ -3,7 +3,7 @@
 python -m benchmarks.backfill busy WEB_DIR [--by run|ui]      4,000 real pages in 8 partitions, at the GPU's pace
 python -m benchmarks.backfill peers WEB_DIR --python PEERS    8,000 real pages at 8 times that, beside the peers
 python -m benchmarks.backfill scale                           60,000 synthetic pages against 6,000
-python -m benchmarks.backfill kill [--pages N] [--keep DIR]   SIGKILL of every process in mid-run, and a resume
+python -m benchmarks.backfill kill [--spare-server]           SIGKILL of every process in mid-run, and a resume
 
 PEERS is a Python with the packages that tools/peer_feed.py names.
 """
@@ -13,6 +13,7 @@ import json
 import subprocess
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -92,15 +93,20 @@ def scale(scratch: Path, pages: int | None, **_: Any) -> Figures:
     return runs | ratios
 
 
-def kill(scratch: Path, pages: int | None, **_: Any) -> Figures:
-    """A small corpus runs slowly enough for every slot to be in use at the kill."""
+def kill(scratch: Path, pages: int | None, spare_server: bool, **_: Any) -> Figures:
+    """A simulator logs a request when it ends, so only one that is spared can count those that were in flight."""
     pages = pages or 6000
     make_corpus.write(scratch / "crawl", pages)
-    project = _project(scratch / "project", scratch / "crawl", FAST if pages > 20_000 else 8)
+    project, log = scratch / "project", scratch / "sim.log"
     records = project / "store/pages/records"
-    first = watched_run(project, lambda: len(list(records.glob("*.parquet"))) >= pages / 1000 / 3)
-    second = watched_run(project)
-    stored, seen = _stored(project), vllm_sim.report([project / "sim.log"])
+    with running_simulator(log, speed=8) if spare_server else nullcontext() as url:
+        if url:
+            write_project(project, {"model": "m", "url": url}, {"source": str(scratch / "crawl"), "schema": SCHEMA})
+        else:
+            log = _project(project, scratch / "crawl", FAST) / "sim.log"
+        first = watched_run(project, lambda: len(list(records.glob("*.parquet"))) >= pages / 1000 / 3)
+        second = watched_run(project)
+        stored, seen = _stored(project), vllm_sim.report([log])
     sizes = {
         part: sum(file.stat().st_size for file in (project / part).rglob("*") if file.is_file()) >> 20
         for part in ("store", ".pagemill")
@@ -116,6 +122,7 @@ def main() -> None:
     parser.add_argument("--by", choices=["run", "ui"], default="run")
     parser.add_argument("--python")
     parser.add_argument("--pages", type=int)
+    parser.add_argument("--spare-server", action="store_true", help="for kill: attach to a simulator that lives on")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")
     options = parser.parse_args()
     if (options.mode in ("busy", "peers") and not options.web) or (options.mode == "peers" and not options.python):
