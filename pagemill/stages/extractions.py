@@ -1,6 +1,5 @@
 """One row for each unit, with its status. Rows whose input has not changed keep their replies."""
 
-
 from pagemill.digest import digest
 from pagemill.inference.asker import Asker
 from pagemill.inference.items import Item, Outcome

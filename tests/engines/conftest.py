@@ -1,4 +1,3 @@
-
 import pytest
 
 from pagemill.serving.settings import ServerSettings
