@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import inspect
 import sys
+import warnings
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import cache
@@ -55,6 +56,14 @@ def trafilatura_version() -> str:
     return f"trafilatura {version('trafilatura')}"
 
 
+@cache
+def trafilatura_extract() -> Callable[..., str | None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "SOCKS support")  # It comes from a downloader that we never use.
+        from trafilatura import extract
+    return extract
+
+
 def user_converter(settings: ConverterSettings, root: Path) -> Callable[[str, str | None], Any]:
     """The user's `module:function` with its options bound, as a function of the HTML and the URL."""
     function, signature = _import_function(settings.name, root)
@@ -85,9 +94,7 @@ def _check_call(settings: ConverterSettings, signature: inspect.Signature, /, *a
 def _check_trafilatura_options(options: dict[str, Any]) -> None:
     if not options:
         return
-    import trafilatura
-
-    parameters = inspect.signature(trafilatura.extract).parameters
+    parameters = inspect.signature(trafilatura_extract()).parameters
     known = sorted(set(parameters) - _SET_BY_US)
     for name, value in options.items():
         if name not in known and (name, value) != ("output_format", "markdown"):

@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from pagemill.errors import ItemError
-from pagemill.markdown.choice import BUILT_IN, converter_version, trafilatura_version, user_converter
+from pagemill.markdown.choice import (
+    BUILT_IN,
+    converter_version,
+    trafilatura_extract,
+    trafilatura_version,
+    user_converter,
+)
 from pagemill.markdown.content import Content, main_content
 from pagemill.markdown.front_matter import front_matter
 from pagemill.markdown.limits import MAX_DEPTH, within_limits
@@ -75,11 +81,9 @@ def _as_bytes(text: str) -> bytes:
 
 
 def _by_trafilatura(html: bytes, url: str | None, options: dict[str, Any]) -> str:
-    import trafilatura
-
     options = options | {"output_format": "markdown"}
     try:
-        markdown = trafilatura.extract(html.decode(), url=url, **options)
+        markdown = trafilatura_extract()(html.decode(), url=url, **options)
     except RecursionError as error:
         raise ItemError("its HTML is nested deeper than the limit of trafilatura") from error
     return _as_bytes(markdown or "").decode()

@@ -201,3 +201,15 @@ def test_any_soup_gives_storable_text(html, links, name):
 def test_any_json_ld_leaves_the_body(offers, other):
     data = json.dumps([{"@type": "Product", "offers": offers, "brand": other}, other]).replace("<", "\\u003c")
     assert convert(f'<script type="application/ld+json">{data}</script><p>Body').markdown.endswith("Body")
+
+
+def test_loading_trafilatura_prints_nothing_to_the_terminal():
+    program = (
+        "from pathlib import Path\n"
+        "from pagemill.markdown.convert import convert_html\n"
+        "from pagemill.markdown.settings import ConverterSettings\n"
+        "settings = ConverterSettings(name='trafilatura')\n"
+        "print(convert_html('<html><body><p>A steel kettle.</p></body></html>', None, settings, Path()).markdown)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("A steel kettle.\n", "")
