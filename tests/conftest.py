@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import partial
 
 import pytest
@@ -14,6 +15,10 @@ settings.load_profile("quick")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 for name in ("PAGEMILL_PROJECT", "DAGSTER_HOME"):
     os.environ.pop(name, None)
+
+# A shell starts a background job with SIGINT ignored. Dagster copies that to SIGTERM after a run in this process, and
+# the servers that later tests start would inherit it and never stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
