@@ -20,7 +20,7 @@ def _from_report(project: "Project", name: str) -> dict[str, Any]:
 
     project.dataset(name)
     store = DatasetStore(project, name)
-    if not (report := store.files.read_json(f"{store.place('report')}/report.json")):
+    if not (report := store.files.read_json(store.report_file("json"))):
         return {}
     found = {
         "items_per_hour": 3600 * (report.get("valid_per_s") or 0),

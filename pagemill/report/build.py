@@ -30,13 +30,13 @@ _NAMED_ROWS = 20
 def report_url(project: Project, name: str, suffix: str = "html") -> str:
     """The path or URL of a dataset's report."""
     store = DatasetStore(project, name)
-    return store.files.url(f"{store.place('report')}/report.{suffix}")
+    return store.files.url(store.report_file(suffix))
 
 
 def local_page(project: Project, name: str) -> Path:
     """The HTML report on this machine, copied from the store where that is a bucket."""
     store = DatasetStore(project, name)
-    page = f"{store.place('report')}/report.html"
+    page = store.report_file()
     if store.files.is_local:
         return Path(store.files.path(page))
     write_whole(project.state_dir / "reports" / f"{name}.html", store.files.read(page))
@@ -59,9 +59,9 @@ def build_report(project: Project, name: str) -> Report:
     report["cost"] = _cost(project, report)
     report["min_valid_share"] = totals.dataset.min_valid_share
     report["checks"] = [vars(verdict) for verdict in judge(totals.dataset, report)]
-    files, folder = totals.store.files, totals.store.place("report")
-    files.write(f"{folder}/report.json", json.dumps(report, indent=2, allow_nan=False).encode())
-    files.write(f"{folder}/report.html", render(report).encode(errors="replace"))
+    store = totals.store
+    store.files.write(store.report_file("json"), json.dumps(report, indent=2, allow_nan=False).encode())
+    store.files.write(store.report_file(), render(report).encode(errors="replace"))
     return report
 
 

@@ -43,6 +43,9 @@ class DatasetStore:
     def file(self, table: str, key: str, generation: int | None = None) -> str:
         return f"{self.place(table, generation)}/{key}{_SUFFIX}"
 
+    def report_file(self, suffix: str = "html") -> str:
+        return f"{self.place('report')}/report.{suffix}"
+
     def keys(self, table: str, generation: int | None = None) -> list[str]:
         names = self.files.names(self.place(table, generation))
         return [name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)]

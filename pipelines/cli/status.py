@@ -35,7 +35,7 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
         f"{name}: {counted(totals['items'], 'item')}: {tally(totals['statuses'])}",
         *([f"  {', '.join(facts)}"] if facts else []),
         *([f"  `pagemill run --retry-failed` asks again for {counted(retryable, 'item')}"] if retryable else []),
-        *([f"  report: {store.files.url(store.place('report'))}/report.html"] if reported else []),
+        *([f"  report: {store.files.url(store.report_file())}"] if reported else []),
     ]
 
 
