@@ -27,10 +27,10 @@ _FORMAT_VERSION = 1
 _NAMED_ROWS = 20
 
 
-def report_url(project: Project, name: str, suffix: str = "html") -> str:
+def report_url(project: Project, name: str) -> str:
     """The path or URL of a dataset's report."""
     store = DatasetStore(project, name)
-    return store.files.url(store.report_file(suffix))
+    return store.files.url(store.report_file())
 
 
 def local_page(project: Project, name: str) -> Path:

@@ -46,6 +46,10 @@ class DatasetStore:
     def report_file(self, suffix: str = "html") -> str:
         return f"{self.place('report')}/report.{suffix}"
 
+    def has_report(self) -> bool:
+        folder, _, name = self.report_file().rpartition("/")
+        return name in self.files.names(folder)
+
     def keys(self, table: str, generation: int | None = None) -> list[str]:
         names = self.files.names(self.place(table, generation))
         return [name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)]

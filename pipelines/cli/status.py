@@ -29,13 +29,12 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
     facts += [f"the limit is {_STAGES[totals['limiting_stage']]}"] if totals["limiting_stage"] else []
     facts += [f"{counted(doubts, 'value')} to review"] if (doubts := totals["tables"]["review"]["rows"]) else []
     store = DatasetStore(project, name)
-    reported = "report.html" in store.files.names(store.place("report"))
     retryable = sum(totals["statuses"].get(status, 0) for status in RETRYABLE)
     return [
         f"{name}: {counted(totals['items'], 'item')}: {tally(totals['statuses'])}",
         *([f"  {', '.join(facts)}"] if facts else []),
         *([f"  `pagemill run --retry-failed` asks again for {counted(retryable, 'item')}"] if retryable else []),
-        *([f"  report: {store.files.url(store.report_file())}"] if reported else []),
+        *([f"  report: {store.files.url(store.report_file())}"] if store.has_report() else []),
     ]
 
 

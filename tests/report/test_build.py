@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pagemill.pipelines.cli.report import app
+from pagemill.pipelines.cli.status import summary_lines
 from pagemill.report.build import build_report, report_url
 from pagemill.report.checks import check_names, judge
 from pagemill.report.totals import dataset_totals
@@ -179,3 +180,12 @@ def test_the_command_prints_the_path_or_the_json(tmp_path):
     call = ["shop", "--project", str(tmp_path)]
     assert CliRunner().invoke(app, call).stdout == f"{tmp_path}/store/shop/report/report.html\n"
     assert json.loads(CliRunner().invoke(app, [*call, "--json"]).stdout)["items"] == 1
+
+
+def test_the_summary_names_the_report_once_it_is_built(tmp_path):
+    project = project_of(tmp_path)
+    write_partition(project, [item(project, "a", {})])
+    before = summary_lines(project, dataset_totals(project, "shop"))
+    build_report(project, "shop")
+    after = summary_lines(project, dataset_totals(project, "shop"))
+    assert after == [*before, f"  report: {tmp_path}/store/shop/report/report.html"]
