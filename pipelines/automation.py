@@ -11,7 +11,7 @@ from pagemill.stages.work import Work
 from ..assets.tables import asset_key, dagster_name
 from .jobs import pipeline_job_name, report_job_name
 from .partitions import plan_partitions
-from .runs import active_runs, fail_abandoned_runs
+from .runs import active_runs, fail_abandoned_runs, request_missed_retries
 
 _REST_PER_SCAN_S = 10  # A sensor spends at most a tenth of its time on listing a large source.
 
@@ -85,6 +85,7 @@ def report_sensor(project: Project, name: str) -> dg.SensorDefinition:
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         fail_abandoned_runs(context.instance)
+        request_missed_retries(context.instance, context.last_tick_completion_time)
         newest = context.instance.fetch_materializations(last_table, limit=1).records
         if not newest or str(newest[0].storage_id) == context.cursor:
             return dg.SkipReason("No partition has finished since the last report.")

@@ -25,8 +25,8 @@ class StoreResource(dg.ConfigurableResource):
     _works: dict[str, Work] = PrivateAttr(default_factory=dict)
 
     def setup_for_execution(self, context: dg.InitResourceContext) -> None:
-        if context.instance and context.run and tags.OWNER not in context.run.tags:
-            context.instance.add_run_tags(context.run.run_id, {tags.OWNER: tags.this_process()})
+        if context.instance and (run := context.run) and not tags.owner_of(run):
+            context.instance.add_run_tags(run.run_id, {tags.OWNER: tags.this_process(), tags.OWNED_RUN: run.run_id})
 
     @property
     def project(self) -> Project:

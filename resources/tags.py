@@ -3,12 +3,17 @@
 import os
 import socket
 
+import dagster as dg
 import psutil
 
 BACKFILL = "dagster/backfill"
+WILL_RETRY = "dagster/will_retry"
 COMMAND_LINE = "pagemill/command_line"
 HOLDS_ESCALATION = "pagemill/holds_escalation"
 OWNER = "pagemill/owner"
+# A retry inherits its parent's tags, so these two hold the id of the run that they speak of.
+OWNED_RUN = "pagemill/owned_run"
+RETRY_REQUESTED = "pagemill/retry_requested"
 KEEPS_DEFINITION = {COMMAND_LINE, "dagster/schedule_name", "dagster/sensor_name", "dagster/auto_materialize"}
 
 
@@ -18,6 +23,11 @@ def _process(pid: int) -> str:
 
 def this_process() -> str:
     return _process(os.getpid())
+
+
+def owner_of(run: dg.DagsterRun) -> str | None:
+    inherited = run.parent_run_id and run.tags.get(OWNED_RUN) != run.run_id
+    return None if inherited else run.tags.get(OWNER)
 
 
 def has_died(owner: str) -> bool:
