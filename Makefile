@@ -28,7 +28,7 @@ test-vllm: .venv/.core
 
 test-surya:
 	scripts/install-surya.sh
-	.venv-surya/bin/pytest -m surya tests/ocr tests/capacity tests/service/test_documents.py
+	.venv-surya/bin/pytest -m surya tests/convert/ocr tests/capacity tests/web/service/test_documents.py
 
 test-scale-out: .venv/.core
 	scripts/install-services.sh

@@ -6,11 +6,11 @@ from pathlib import Path
 import dagster as dg
 import pyarrow as pa
 
-from pagemill.plan.definition import pinned
-from pagemill.plan.generations import current_definition
 from pagemill.project.model import Project
 from pagemill.report.checks import check_names, judge
-from pagemill.tables.preview import markdown_preview
+from pagemill.store.definition import pinned
+from pagemill.store.display import markdown_preview
+from pagemill.store.generations import current_definition
 
 from ..resources.store import StoreResource
 from .tables import asset_key, dagster_name, plain_failures

@@ -13,8 +13,8 @@ from pagemill.errors import PagemillError, ServerError, UsageError
 from pagemill.project.model import Project
 from pagemill.stages.build import build
 from pagemill.stages.work import CONVERSION, Work
-from pagemill.tables.columns import table_schema
-from pagemill.tables.preview import markdown_preview
+from pagemill.store.columns import table_schema
+from pagemill.store.display import markdown_preview
 
 from ..resources import tags
 

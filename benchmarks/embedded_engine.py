@@ -11,9 +11,9 @@ from typing import Any
 
 import torch
 
-from pagemill.engines.chat import ChatRequest, Step
-from pagemill.engines.cpu_model import CpuModel
-from pagemill.quality.scores import anls
+from pagemill.gateway.engines.chat import ChatRequest, Step
+from pagemill.gateway.engines.cpu_model import CpuModel
+from pagemill.tasks.scores import anls
 
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"

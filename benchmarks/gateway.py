@@ -20,10 +20,10 @@ import psutil
 
 from benchmarks.harness import running_simulator
 from benchmarks.tools import make_docvqa, vllm_sim
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.lease import gateway_status, lease
-from pagemill.serving.state import GatewayFolder
-from pagemill.serving.types import Endpoint
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.lease import gateway_status, lease
+from pagemill.gateway.state import GatewayFolder
+from pagemill.gateway.types import Endpoint
 from tests.support.gateways import Servers, page
 
 _TEXT = "A page of about 2,400 tokens. " * 320

@@ -20,14 +20,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.tools.fact_survival import FIELDS, gold_pages
+from pagemill.convert.html.convert import convert_html
+from pagemill.convert.html.settings import ConverterSettings
 from pagemill.errors import ItemError
-from pagemill.markdown.convert import convert_html
-from pagemill.markdown.settings import ConverterSettings
 from pagemill.quality.cells import alternatives
 from pagemill.quality.grounding import ground
-from pagemill.quality.numbers import number_readings
-from pagemill.quality.scores import same_value
 from pagemill.sources.charset import decode_html
+from pagemill.tasks.scores import same_value
+from pagemill.tasks.values.numbers import number_readings
 
 Labels = dict[str, list[Any]]
 

@@ -22,9 +22,9 @@ from tokenizers import Tokenizer
 
 from benchmarks.tools.fact_survival import FIELDS, TOKENIZER, gold_pages, survives, words
 from benchmarks.tools.make_corpus import synthetic_page
-from pagemill.markdown.choice import BUILT_IN
-from pagemill.markdown.convert import Converted, convert_html
-from pagemill.markdown.settings import ConverterSettings
+from pagemill.convert.html.choice import BUILT_IN
+from pagemill.convert.html.convert import Converted, convert_html
+from pagemill.convert.html.settings import ConverterSettings
 from pagemill.sources.charset import decode_html
 
 _ARCHIVE = re.compile(r"^https?://web\.archive\.org/web/\w+/(?:https?://)?")

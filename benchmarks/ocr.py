@@ -23,10 +23,10 @@ import psutil
 
 from benchmarks.harness import PAGEMILL
 from pagemill.blob import Blob
-from pagemill.ocr.reader import read_documents
-from pagemill.ocr.settings import ScanSettings
-from pagemill.ocr.types import Document, PageText
-from pagemill.quality.scores import character_errors
+from pagemill.convert.page_text import Document, PageText
+from pagemill.convert.settings import ScanSettings
+from pagemill.pipeline.documents import read_documents
+from pagemill.tasks.scores import character_errors
 from pagemill.workers import ONE_THREAD, usable_cores
 from tests.support.scans import long_pdf
 
@@ -97,7 +97,7 @@ def _letters(text: str) -> str:
 
 
 def _raw_layer(file: Path, password: str | None) -> str:
-    from pagemill.images.pages import open_pdf
+    from pagemill.convert.images.pages import open_pdf
 
     with open_pdf(Blob.of(file), password) as document:
         return "".join(page.get_textpage().get_text_bounded() for page in document)

@@ -30,13 +30,13 @@ import psutil
 
 from benchmarks.harness import PAGEMILL, SCHEMA, SIMULATOR, free_port, write_project
 from benchmarks.tools import make_corpus
-from pagemill.inference.items import Item
-from pagemill.inference.tasks import ExtractTask
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.lease import lease, stop_gateway
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
-from pagemill.service.settings import ServiceSettings
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.lease import lease, stop_gateway
+from pagemill.tasks.items import Item
+from pagemill.tasks.tasks import ExtractTask
+from pagemill.web.service.settings import ServiceSettings
 
 SLOTS = 48
 

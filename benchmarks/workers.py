@@ -29,7 +29,7 @@ _PARTITION_SIZE = 1000
 _ROLES = {
     "pagemill.workers": "worker: conversion",
     "cli.main worker": "worker: runs",
-    "pagemill.serving.gateway": "gateway",
+    "pagemill.gateway.gateway": "gateway",
     "dagster": "daemon",
     "postgres": "postgres",
 }

@@ -14,16 +14,16 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from pagemill.engines import vllm_env
-from pagemill.engines.extras import EXTRAS, has_extra, how_to_install, require_extra
-from pagemill.engines.gpus import Gpu, visible_gpus
-from pagemill.engines.launch import MAX_FALLBACK_ITEMS, check_gpu_memory, preview_launch
+from pagemill.convert.ocr.availability import check_ocr, tesseract_languages, tesseract_version
 from pagemill.errors import PagemillError, ServerError
-from pagemill.ocr.availability import check_ocr, tesseract_languages, tesseract_version
+from pagemill.gateway.engines import vllm_env
+from pagemill.gateway.engines.extras import EXTRAS, has_extra, how_to_install, require_extra
+from pagemill.gateway.engines.gpus import Gpu, visible_gpus
+from pagemill.gateway.engines.launch import MAX_FALLBACK_ITEMS, check_gpu_memory, preview_launch
+from pagemill.gateway.engines.settings import Server
+from pagemill.gateway.state import GatewayFolder
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
-from pagemill.serving.state import GatewayFolder
-from pagemill.serving.types import Server
 from pagemill.workers import usable_cores
 
 _GIB = 2**30

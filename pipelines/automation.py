@@ -11,7 +11,7 @@ from pagemill.stages.work import Work
 from ..assets.tables import asset_key, dagster_name
 from .jobs import pipeline_job_name, report_job_name
 from .partitions import plan_partitions
-from .runs import active_runs, fail_abandoned_runs, request_missed_retries
+from .recovery import active_runs, fail_abandoned_runs, request_missed_retries
 
 _REST_PER_SCAN_S = 10  # A sensor spends at most a tenth of its time on listing a large source.
 

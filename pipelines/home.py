@@ -11,11 +11,11 @@ import yaml
 from filelock import FileLock
 
 from pagemill.digest import digest
-from pagemill.engines.vllm_env import cache_dir
 from pagemill.errors import UsageError
+from pagemill.gateway.engines.vllm_env import cache_dir
 from pagemill.project.model import Project
-from pagemill.tables.database import database_lock, database_url
-from pagemill.tables.files import write_whole
+from pagemill.store.database import database_lock, database_url
+from pagemill.store.files import write_whole
 
 _MARK = "# Written by Pagemill from the project file. Remove this line to keep your own changes.\n"
 # Dagster shows its configuration in the UI and sends it with each run, so the URLs reach it by these variables.

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import dagster as dg
 
-from pagemill.plan.entries import Plan
-from pagemill.plan.planner import extend_plan
 from pagemill.project.model import Project
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
-from pagemill.tables.store import DatasetStore
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.plan import Plan
+from pagemill.store.planner import extend_plan
 
 PLANNING_S = 20
 _RETIRED = "retired.json"

@@ -5,11 +5,11 @@ from functools import cache
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from pagemill.plan.generations import adopt, current_definition, pending_change
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
 from pagemill.stages.preflight import preflight
 from pagemill.stages.work import Work
+from pagemill.store.generations import adopt, current_definition, pending_change
 
 from . import tags
 from .vllm import VllmResource

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import dagster as dg
 from pydantic import Field
 
+from pagemill.gateway.engines.settings import Server
+from pagemill.gateway.lease import lease
+from pagemill.gateway.types import Endpoint
 from pagemill.project.loader import load_project
-from pagemill.serving.lease import lease
-from pagemill.serving.types import Endpoint, Server
 
 if TYPE_CHECKING:
     from openai import OpenAI

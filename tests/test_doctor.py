@@ -3,10 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from pagemill.gateway.engines.settings import Server, ServerSettings
+from pagemill.gateway.lease import lease
 from pagemill.pipelines.cli.doctor import app
-from pagemill.serving.lease import lease
-from pagemill.serving.settings import ServerSettings
-from pagemill.serving.types import Server
 from tests.support.gpus import A100, T4
 from tests.support.simulator import COMMAND, free_port, running_simulator
 

@@ -7,7 +7,7 @@ from pagemill import __version__
 from pagemill.capacity.benchfile import ASKED_ALONE, Bench, Provenance, Speed
 from pagemill.capacity.measure import Meter
 from pagemill.capacity.session import freeze, is_managed, leaving_no_gateway, server_under_test, with_meter
-from pagemill.ocr.settings import TESSERACT
+from pagemill.convert.settings import TESSERACT
 from pagemill.project.model import Project
 from pagemill.status import good_statuses
 

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from typing import Any
 
 from pagemill.capacity.benchfile import Prediction
-from pagemill.quality.scores import anls, character_errors, same_value
 from pagemill.status import Status, good_statuses
+from pagemill.tasks.scores import anls, character_errors, same_value
 
 MEASURES = {"extract": "fields", "answer": "ANLS", "ocr": "CER"}
 

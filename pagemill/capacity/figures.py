@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from pagemill.capacity.benchfile import read_bench
-from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
+from pagemill.project.cost import CostSettings
 from pagemill.status import Status
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _from_report(project: "Project", name: str) -> dict[str, Any]:
-    from pagemill.tables.store import DatasetStore  # pyarrow is slow to import, and flags alone do not need it
+    from pagemill.store.dataset import DatasetStore  # pyarrow is slow to import, and flags alone do not need it
 
     project.dataset(name)
     store = DatasetStore(project, name)

@@ -13,11 +13,11 @@ import numpy as np
 from pagemill.capacity.benchfile import Latency, Prediction, Speed, WarmUp
 from pagemill.capacity.window import Flight, common_window
 from pagemill.capacity.workload import Case, Workload
-from pagemill.engines.meter import GpuMeter
 from pagemill.errors import PagemillError
-from pagemill.inference.asker import each
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.types import Endpoint, Reply
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.engines.meter import GpuMeter
+from pagemill.gateway.types import Endpoint, Reply
+from pagemill.pipeline.asker import each
 from pagemill.status import good_statuses
 from pagemill.workers import shared_workers
 

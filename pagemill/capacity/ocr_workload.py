@@ -5,17 +5,18 @@ from functools import partial
 from pagemill.capacity.benchfile import Prediction
 from pagemill.capacity.warm_up import made_up_image
 from pagemill.capacity.workload import Case, Predict, Workload, draw_cases
+from pagemill.convert.kinds import Kind
+from pagemill.convert.ocr.availability import check_ocr, ocr_version
+from pagemill.convert.ocr.page import PageJob, count_pages, read_with_tesseract
+from pagemill.convert.ocr.surya_reader import SuryaReader
+from pagemill.convert.settings import TESSERACT, ScanSettings
 from pagemill.digest import digest, page_id
 from pagemill.errors import ItemError
-from pagemill.ocr.availability import check_ocr, ocr_version
-from pagemill.ocr.page import PageJob, count_pages, read_with_tesseract
-from pagemill.ocr.settings import TESSERACT, ScanSettings
-from pagemill.ocr.surya_reader import SuryaReader
+from pagemill.gateway.client import GatewayClient
+from pagemill.pipeline.bodies import Bodies
+from pagemill.pipeline.convert import is_scan
 from pagemill.project.model import Project
-from pagemill.serving.client import GatewayClient
-from pagemill.sources.model import Capture, Kind
-from pagemill.stages.bodies import Bodies
-from pagemill.stages.convert import is_scan
+from pagemill.sources.model import Capture
 from pagemill.stages.sample import Sample
 from pagemill.workers import shared_workers
 

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from pagemill.blocking import run_async
 from pagemill.capacity.measure import Meter, MeteredClient
 from pagemill.capacity.workload import AskedWorkload, Workload
-from pagemill.engines.launch import preview_launch
 from pagemill.errors import UsageError
-from pagemill.loops import run_async
+from pagemill.gateway.engines.launch import preview_launch
+from pagemill.gateway.engines.settings import Server
+from pagemill.gateway.lease import gateway_status, lease, stop_gateway
+from pagemill.gateway.types import Endpoint
 from pagemill.project.model import Project
-from pagemill.serving.lease import gateway_status, lease, stop_gateway
-from pagemill.serving.types import Endpoint, Server
 
 R = TypeVar("R")
 _PROFILES = {"extract": "text", "answer": "documents", "ocr": "surya"}

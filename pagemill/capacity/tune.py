@@ -9,8 +9,8 @@ from pagemill.capacity.benchfile import Speed
 from pagemill.capacity.measure import Meter
 from pagemill.capacity.session import freeze, leaving_no_gateway, server_under_test, with_meter
 from pagemill.errors import PagemillError, ServerError, UsageError
+from pagemill.gateway.lease import gateway_status, lease
 from pagemill.project.model import Project
-from pagemill.serving.lease import gateway_status, lease
 
 _USUAL_VALUES = (4, 8, 16, 24, 32, 48, 64, 96, 128)
 _ITEMS_A_SLOT = 8

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageDraw
 
-from pagemill.images.types import PreparedImage
+from pagemill.convert.images.types import PreparedImage
 
 _SENTENCE = "Notice {}: the reading room opens at nine and closes at five.\n"
 

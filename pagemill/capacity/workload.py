@@ -11,15 +11,15 @@ from typing import Any
 
 from pagemill.capacity.benchfile import Prediction
 from pagemill.capacity.warm_up import made_up_image, made_up_text
+from pagemill.convert.html.choice import converter_version
 from pagemill.digest import digest
-from pagemill.inference.asker import Asker
-from pagemill.inference.items import Item
-from pagemill.inference.tasks import task_for
-from pagemill.markdown.choice import converter_version
+from pagemill.gateway.client import GatewayClient
+from pagemill.pipeline.asker import Asker
 from pagemill.project.model import Project
-from pagemill.serving.client import GatewayClient
 from pagemill.stages.sample import Sample, draw, sample_units
 from pagemill.status import Status
+from pagemill.tasks.items import Item
+from pagemill.tasks.tasks import task_for
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SPARE = 1.1  # Some items turn out to be blank or broken.

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
-from pagemill.markdown.settings import ConverterSettings
-from pagemill.ocr.settings import TESSERACT, ScanSettings
+from pagemill.convert.html.settings import ConverterSettings
+from pagemill.convert.settings import TESSERACT, ScanSettings
 from pagemill.settings import Share, Strings
 from pagemill.sources.settings import ReadSettings
 
 if TYPE_CHECKING:
-    from pagemill.schema.record import RecordSchema
+    from pagemill.tasks.schema.record import RecordSchema
 
 CHAINS = {
     "extract": ("captures", "markdown", "extractions", "records"),
@@ -68,7 +68,7 @@ class DatasetSettings(ReadSettings, ScanSettings):
         return self
 
     def record_schema(self) -> "RecordSchema":
-        from pagemill.schema.record import RecordSchema
+        from pagemill.tasks.schema.record import RecordSchema
 
         return RecordSchema(self.json_schema or {}, self.records_from, self.allow_no_record)
 

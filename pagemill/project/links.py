@@ -3,11 +3,11 @@
 import zoneinfo
 
 from pagemill.errors import UsageError
-from pagemill.inference.prompt import check_template
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import ProjectSettings, suggestion
 from pagemill.project.yaml_file import YamlFile
-from pagemill.schema.check import check_schema
+from pagemill.tasks.prompt import check_template
+from pagemill.tasks.schema.check import check_schema
 
 _FIXED_BY_ORIGIN = (
     *("converter", "ocr", "languages", "include", "exclude", "keep_columns", "partition_size"),

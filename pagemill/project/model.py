@@ -8,11 +8,10 @@ from typing import Annotated
 
 from pydantic import PositiveInt, SecretStr, StringConstraints
 
-from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
+from pagemill.gateway.engines.settings import Server, ServerSettings
+from pagemill.project.cost import CostSettings
 from pagemill.project.dataset import DatasetSettings
-from pagemill.serving.settings import ServerSettings
-from pagemill.serving.types import Server
 from pagemill.settings import Settings
 
 # Names become folders, Dagster keys and SQL schemas.

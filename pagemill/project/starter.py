@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 from string import Template
 
-from pagemill.engines.defaults import default_model
 from pagemill.errors import UsageError
+from pagemill.gateway.engines.defaults import default_model
 from pagemill.project.loader import FILE_NAME
 
 _BUNDLE = Path(__file__).parent.parent / "demo"

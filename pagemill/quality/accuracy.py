@@ -13,9 +13,9 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.quality.gold import Label
 from pagemill.quality.grounding import join_pages
 from pagemill.quality.matching import Item, Match
-from pagemill.quality.scores import anls, character_errors, exact_match, same_value, wilson_interval
-from pagemill.schema.reply import parse_reply
 from pagemill.status import Status, good_statuses
+from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.scores import anls, character_errors, exact_match, same_value, wilson_interval
 
 _REVIEW_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 _MISTAKES = 30

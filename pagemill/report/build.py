@@ -5,21 +5,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pagemill.cost.estimate import estimate
 from pagemill.project.model import Project
 from pagemill.quality import accuracy
 from pagemill.quality.cells import alternatives
 from pagemill.quality.gold import Label, load_gold
 from pagemill.quality.matching import match_labels
 from pagemill.report.checks import judge
+from pagemill.report.cost import estimate
 from pagemill.report.page import render
 from pagemill.report.provenance import provenance_of
 from pagemill.report.scan import CHANGES, MOST_GROUPS, Scan, open_scan
 from pagemill.report.speed import speed_of
 from pagemill.report.totals import Totals
 from pagemill.status import Status, good_statuses
-from pagemill.tables.files import write_whole
-from pagemill.tables.store import DatasetStore
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.files import write_whole
 
 Report = dict[str, Any]
 

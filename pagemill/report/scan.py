@@ -13,9 +13,9 @@ from pagemill.errors import PagemillError
 from pagemill.project.model import Project
 from pagemill.quality.gold import Label
 from pagemill.quality.matching import Item, url_key
-from pagemill.schema.text import storable
 from pagemill.status import Status, valid_share
-from pagemill.tables.sql import connect, identifier, literal
+from pagemill.store.sql import connect, identifier, literal
+from pagemill.tasks.schema.text import storable
 
 Row = dict[str, Any]
 

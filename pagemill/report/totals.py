@@ -6,8 +6,8 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.report.summary import MICROSECONDS, Summary, merge, seconds_in, union
 from pagemill.status import good_statuses, valid_share
-from pagemill.tables.footer import Footer
-from pagemill.tables.store import DatasetStore
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.footer import Footer
 
 
 def interval_of(footer: Footer) -> list[int] | None:

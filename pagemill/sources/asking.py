@@ -13,6 +13,7 @@ from pagemill.errors import ItemError
 from pagemill.sources.items import skipped
 from pagemill.sources.media import document_type
 from pagemill.sources.model import Capture, Question, Span
+from pagemill.sources.settings import Wanted
 from pagemill.sources.source import Source
 from pagemill.status import Status
 from pagemill.workers import shared_workers
@@ -23,7 +24,7 @@ _COUNT_TIMEOUT_S = 60
 
 def _count_pages(source: Source, body: bytes | Path) -> int:
     """In a worker process, because a native parser reads the file."""
-    from pagemill.images.pages import page_count
+    from pagemill.convert.images.pages import page_count
 
     if isinstance(body, bytes):
         with tempfile.NamedTemporaryFile() as file:
@@ -51,9 +52,9 @@ def split_document(source: Source, codec: str | None, head: bytes) -> Span:
 def ask_about(capture: Capture, source: Source) -> Iterator[Capture]:
     """For task answer, a capture for each question and page. For another task, the capture itself."""
     settings = source.settings
-    if settings.task == "answer" and not settings.questions and capture.status == Status.OK:
+    if settings.wanted is Wanted.QUESTIONS and not settings.questions and capture.status == Status.OK:
         source.fail(capture, skipped("the dataset has no `questions` for a file that is not in a table"))
-    if settings.task != "answer" or not settings.questions or capture.status == Status.SKIPPED:
+    if settings.wanted is not Wanted.QUESTIONS or not settings.questions or capture.status == Status.SKIPPED:
         yield capture
         return
     pages = 1

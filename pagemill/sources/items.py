@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources.media import KINDS, document_type, looks_binary
-from pagemill.sources.model import Capture, Kind
-from pagemill.sources.settings import ReadSettings
+from pagemill.sources.model import Capture
+from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.sources.streams import MOST_EXPANSION, CutShortError
 from pagemill.status import Status
 
@@ -31,7 +32,7 @@ def check_filters(settings: ReadSettings, *names: str) -> None:
 def check_task(settings: ReadSettings, kind: Kind | None, media_type: str | None) -> None:
     if kind is None:
         raise skipped(f"{media_type or 'a file of an unknown kind'} is not a page")
-    if settings.task != "extract" and kind not in DOCUMENTS:
+    if settings.wanted is not Wanted.PAGES and kind not in DOCUMENTS:
         raise skipped(f"task {settings.task} reads images and PDFs, not {media_type}")
 
 

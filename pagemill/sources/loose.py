@@ -2,10 +2,11 @@
 
 import mimetypes
 
+from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.media import KINDS, document_type, looks_like_html, named_container, named_type
-from pagemill.sources.model import Capture, Kind
+from pagemill.sources.model import Capture
 from pagemill.sources.source import Source
 from pagemill.sources.streams import Cursor, inflate
 from pagemill.status import Status

@@ -3,8 +3,8 @@
 import re
 from enum import StrEnum
 
+from pagemill.convert.kinds import Kind
 from pagemill.sources.locations import is_web
-from pagemill.sources.model import Kind
 from pagemill.sources.textfiles import marked_encoding, wide_encoding
 
 

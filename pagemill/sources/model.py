@@ -2,18 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from pagemill.convert.kinds import Kind
 from pagemill.status import Status
-
-
-class Kind(StrEnum):
-    HTML = "html"
-    MARKDOWN = "markdown"  # also plain text: both pass through untouched
-    PDF = "pdf"
-    IMAGE = "image"
 
 
 @dataclass(frozen=True, slots=True)

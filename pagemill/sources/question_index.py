@@ -146,7 +146,7 @@ def find_image(source: Source, reference: str) -> SourceFile:
 
 
 def _weigh(source: Source, folder: Path, group: Group) -> int:
-    from pagemill.images.pages import open_image
+    from pagemill.convert.images.pages import open_image
 
     try:
         if group.embedded:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources import items, loose
 from pagemill.sources.columns import Columns
-from pagemill.sources.model import Capture, Kind, Question, Span
+from pagemill.sources.model import Capture, Question, Span
 from pagemill.sources.question_index import Asked, Group, find_image, index_folder, load_groups
 from pagemill.sources.source import Source
 

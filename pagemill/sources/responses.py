@@ -2,15 +2,16 @@
 
 import re
 
+from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.charset import charset_in
 from pagemill.sources.locations import is_web
 from pagemill.sources.media import KINDS, document_type, looks_binary, looks_like_html
-from pagemill.sources.model import Capture, Kind
+from pagemill.sources.model import Capture
 from pagemill.sources.records import Record, parse_headers, read_head
 from pagemill.sources.scans import looks_like_paper
-from pagemill.sources.settings import ReadSettings
+from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.sources.streams import Cursor, DamagedError, compression_of, inflate
 from pagemill.sources.times import parse_time
 
@@ -154,7 +155,7 @@ def load(capture: Capture, record: Record, cursor: Cursor, length: int, settings
     _check_record(capture, record, record_type)
     body = _read_body(capture, cursor, capture.size_bytes, http or {}, settings)
     _check_origin(capture, record_type)
-    is_asset = capture.kind == Kind.IMAGE and settings.task == "extract" and record_type == "response"
+    is_asset = capture.kind == Kind.IMAGE and settings.wanted is Wanted.PAGES and record_type == "response"
     if is_asset and capture.media_type != "image/tiff" and not looks_like_paper(body):
         raise items.skipped(f"{capture.media_type} is a picture on a web page, not a scan")
     items.fill(capture, body, settings)

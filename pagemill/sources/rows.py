@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.columns import CONTENT_ROLES, Columns, embedded_bytes, unusable
 from pagemill.sources.media import Container, document_type
-from pagemill.sources.model import Capture, Kind, Span
+from pagemill.sources.model import Capture, Span
+from pagemill.sources.settings import Wanted
 from pagemill.sources.source import Source
 from pagemill.sources.table import Place, find_column
 from pagemill.sources.textfiles import encodable
@@ -23,7 +25,7 @@ _MEDIA_TYPES = {Kind.HTML: "text/html", Kind.MARKDOWN: "text/markdown"}
 def _roles(source: Source, columns: Columns, detail: dict[str, Any]) -> list[str]:
     """The content columns to use, best first."""
     names = detail["columns"]
-    if source.settings.task == "ocr":
+    if source.settings.wanted is Wanted.SCANS:
         if columns.find(detail["binary"], "image"):
             return ["image"]
         raise unusable(source, names, "no column of embedded images", "name it with image_column")

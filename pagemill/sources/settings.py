@@ -1,10 +1,19 @@
 """The keys of a dataset that say how its source is read."""
 
+from enum import Enum, auto
 from typing import Literal
 
 from pydantic import PositiveInt
 
 from pagemill.settings import Settings, Strings
+
+
+class Wanted(Enum):
+    """What a task takes from a source."""
+
+    PAGES = auto()  # of any kind
+    SCANS = auto()  # images and PDFs
+    QUESTIONS = auto()  # about images and PDFs
 
 
 class ReadSettings(Settings):
@@ -21,3 +30,7 @@ class ReadSettings(Settings):
     questions: Strings = []
     max_page_bytes: PositiveInt = 20_000_000
     max_document_bytes: PositiveInt = 1_000_000_000
+
+    @property
+    def wanted(self) -> Wanted:
+        return {"extract": Wanted.PAGES, "ocr": Wanted.SCANS, "answer": Wanted.QUESTIONS}[self.task]

@@ -11,7 +11,7 @@ from pagemill.sources.media import Container, container_of, named_container, nam
 from pagemill.sources.model import SourceFile, Span
 from pagemill.sources.questions import split_questions
 from pagemill.sources.rows import split_table
-from pagemill.sources.settings import ReadSettings
+from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.sources.source import Source
 
 _LARGEST_UNNAMED_PAGE = 1 << 20
@@ -27,12 +27,12 @@ def _passes_for_one_item(source: Source) -> bool:
 
 def split_container(source: Source, container: Container, size: int, after: Span | None = None) -> Iterator[Span]:
     if container == Container.TABLE:
-        return (split_questions if source.settings.task == "answer" else split_table)(source, size, after)
+        return (split_questions if source.settings.wanted is Wanted.QUESTIONS else split_table)(source, size, after)
     return (split_zip if container == Container.ZIP else split_archive)(source, size, after)
 
 
 def _split(source: Source, size: int, after: Span | None) -> Iterator[Span]:
-    asking = source.settings.task == "answer"
+    asking = source.settings.wanted is Wanted.QUESTIONS
     if _passes_for_one_item(source):
         return iter([Span(source.file, max(1, len(source.settings.questions)) if asking else 1)])
     source.fetch()

@@ -7,17 +7,17 @@ import pyarrow as pa
 
 from pagemill import __version__
 from pagemill.errors import PagemillError
-from pagemill.plan.locks import lock
-from pagemill.plan.redo import Redo, finish_redo, requested_redo
 from pagemill.report.summary import summarize
 from pagemill.stages.captures import make_captures
 from pagemill.stages.extractions import make_extractions
 from pagemill.stages.markdown import make_markdown
 from pagemill.stages.records import make_records, make_review
 from pagemill.stages.work import Made, Work, stamp
-from pagemill.tables.columns import table_schema
-from pagemill.tables.footer import Footer
-from pagemill.tables.store import encode
+from pagemill.store.columns import table_schema
+from pagemill.store.dataset import encode
+from pagemill.store.footer import Footer
+from pagemill.store.locks import lock
+from pagemill.store.redo import Redo, finish_redo, requested_redo
 
 
 @dataclass(frozen=True)

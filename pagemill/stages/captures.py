@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pagemill.schema.text import storable
+from pagemill.pipeline.bodies import Bodies
 from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
 from pagemill.sources.textfiles import encodable
-from pagemill.stages.bodies import Bodies
 from pagemill.stages.revisits import resolve_revisits
 from pagemill.stages.work import Made, Row, Work
+from pagemill.tasks.schema.text import storable
 
 _COPIED = (
     *("id", "source", "url", "status", "error", "media_type", "sha256", "size_bytes", "fetched_at", "offset"),

@@ -1,21 +1,21 @@
 """One row for each unit, with its status. Rows whose input has not changed keep their replies."""
 
+from pagemill.blocking import run_async
 from pagemill.digest import digest
-from pagemill.inference.asker import Asker
-from pagemill.inference.items import Item, Outcome
-from pagemill.inference.tasks import Task, output_limit, task_for
-from pagemill.loops import run_async
-from pagemill.plan.redo import Redo
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.types import Endpoint
+from pagemill.pipeline.asker import Asker
+from pagemill.pipeline.bodies import Bodies
+from pagemill.pipeline.outcomes import answered, needs_second_opinion, reuse, take_second_opinion
+from pagemill.pipeline.units import Unit, add_images, question_unit, text_units
 from pagemill.project.dataset import DatasetSettings
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.types import Endpoint
 from pagemill.stages import progress
-from pagemill.stages.bodies import Bodies
 from pagemill.stages.captures import bodies_of
-from pagemill.stages.outcomes import answered, needs_second_opinion, reuse, take_second_opinion
-from pagemill.stages.units import Unit, add_images, question_unit, text_units
 from pagemill.stages.work import Made, Row, Work
 from pagemill.status import Status
+from pagemill.store.redo import Redo
+from pagemill.tasks.items import Item, Outcome
+from pagemill.tasks.tasks import Task, output_limit, task_for
 
 _CACHE_METRICS = ("mm_cache_queries_total", "mm_cache_hits_total")
 

@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 
+from pagemill.blocking import run_async
+from pagemill.convert.page_text import PageText
 from pagemill.digest import page_id
-from pagemill.loops import run_async
-from pagemill.ocr.types import PageText
-from pagemill.plan.locks import conversion_turn
-from pagemill.plan.redo import Redo
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.types import Endpoint
+from pagemill.pipeline.bodies import Body
+from pagemill.pipeline.convert import convert_scans, convert_web_pages, is_scan
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
-from pagemill.schema.text import storable
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.types import Endpoint
-from pagemill.stages.bodies import Body
 from pagemill.stages.captures import bodies_of
-from pagemill.stages.convert import convert_scans, convert_web_pages, is_scan
 from pagemill.stages.work import Made, Row, Work
 from pagemill.status import Status
+from pagemill.store.locks import conversion_turn
+from pagemill.store.redo import Redo
+from pagemill.tasks.schema.text import storable
 
 GONE = "its source file has gone or changed since it was captured"
 

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from pagemill.errors import UsageError
-from pagemill.plan.planner import extend_plan
+from pagemill.gateway.lease import stop_gateway
 from pagemill.project.model import Project, ProjectSettings
-from pagemill.schema.check import check_schema
-from pagemill.serving.lease import stop_gateway
 from pagemill.stages.build import build
 from pagemill.stages.preflight import preflight
 from pagemill.stages.work import Row, Work
+from pagemill.store.planner import extend_plan
+from pagemill.tasks.schema.check import check_schema
 
 _NAME = "files"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-from pagemill.engines.launch import preview_launch
+from pagemill.gateway.engines.launch import preview_launch
 from pagemill.project.model import Project
 from pagemill.stages.work import CONVERSION
 

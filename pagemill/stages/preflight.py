@@ -2,15 +2,15 @@
 
 import logging
 
+from pagemill.convert.html.choice import check_converter
+from pagemill.convert.ocr.availability import check_ocr
 from pagemill.errors import UsageError
-from pagemill.markdown.choice import check_converter
-from pagemill.ocr.availability import check_ocr
-from pagemill.plan.entries import Plan
 from pagemill.project.model import Project
 from pagemill.quality.gold import check_gold
 from pagemill.sources.listing import check_source
-from pagemill.tables.columns import CAPTURES, MARKDOWN, table_schema
-from pagemill.tables.store import DatasetStore
+from pagemill.store.columns import CAPTURES, MARKDOWN, table_schema
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.plan import Plan
 
 
 def preflight(project: Project, name: str) -> None:

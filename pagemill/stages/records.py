@@ -3,10 +3,10 @@
 import json
 
 from pagemill.quality.review import review_rows
-from pagemill.schema.reply import parse_reply
-from pagemill.schema.text import storable
 from pagemill.stages.work import Made, Work
 from pagemill.status import Status
+from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.schema.text import storable
 
 _HEAD = (
     "id",

@@ -5,16 +5,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pagemill.errors import UsageError
-from pagemill.plan.definition import stored_definition
-from pagemill.plan.generations import adopt, pending_change, wanted_definition
-from pagemill.plan.planner import extend_plan
-from pagemill.plan.redo import Redo, request_redo
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.stages.selection import outdated, refreshes, rows_to_redo
 from pagemill.stages.work import CONVERSION, Work
 from pagemill.status import Status
-from pagemill.tables.store import TABLES, DatasetStore
+from pagemill.store.dataset import TABLES, DatasetStore
+from pagemill.store.definition import stored_definition
+from pagemill.store.generations import adopt, pending_change, wanted_definition
+from pagemill.store.planner import extend_plan
+from pagemill.store.redo import Redo, request_redo
 from pagemill.text import counted
 
 _say = logging.getLogger("pagemill").info

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import pyarrow.compute as pc
 
-from pagemill.plan.entries import key_number
 from pagemill.stages.work import Row, Work
 from pagemill.status import Status
+from pagemill.store.plan import key_number
 
 _COLUMNS = ["id", "source", "url", "status", "media_type", "sha256", "size_bytes", "fetched_at", "payload_digest"]
 _PAGE_TYPES = ("html", "pdf", "markdown", "revisit", "application/http")

@@ -9,21 +9,21 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pagemill.plan.planner import source_files
+from pagemill.gateway.lease import lease
+from pagemill.pipeline.bodies import Bodies
+from pagemill.pipeline.units import Unit, add_images, question_unit, text_units
 from pagemill.project.model import Project
-from pagemill.serving.lease import lease
 from pagemill.sources.listing import looks_unfinished
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
 from pagemill.sources.splitting import split
-from pagemill.stages.bodies import Bodies
 from pagemill.stages.captures import capture_row
 from pagemill.stages.markdown import convert_bodies, page_rows
-from pagemill.stages.units import Unit, add_images, question_unit, text_units
 from pagemill.stages.where import matching_pages
 from pagemill.stages.work import Row
 from pagemill.status import Status
-from pagemill.tables.columns import CAPTURES, MARKDOWN
+from pagemill.store.columns import CAPTURES, MARKDOWN
+from pagemill.store.planner import source_files
 
 _SPAN_ITEMS = 50  # small, so that a draw from a large archive reads little of it
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from pagemill.plan.entries import Entry
-from pagemill.plan.redo import Redo, redo_keys
 from pagemill.stages.work import Work
 from pagemill.status import Status
+from pagemill.store.plan import Entry
+from pagemill.store.redo import Redo, redo_keys
 
 _NEVER_ASKED = (Status.UNREADABLE, Status.EMPTY, Status.SKIPPED)
 _FILE = ", filename = '_file'"
@@ -45,7 +45,7 @@ def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None) -> d
     """The rows with one of these statuses that meet `where`, by partition. Either may be left out."""
     import duckdb
 
-    from pagemill.tables.sql import connect, literal, query_error, scan
+    from pagemill.store.sql import connect, literal, query_error, scan
 
     store, table = work.store, work.dataset.status_table
     if not store.keys(table):

@@ -4,7 +4,7 @@ import duckdb
 import pyarrow as pa
 
 from pagemill.project.model import Project
-from pagemill.tables.sql import bare_connection, identifier, literal, query_error
+from pagemill.store.sql import bare_connection, identifier, literal, query_error
 
 
 def matching_pages(project: Project, name: str, captures: pa.Table, markdown: pa.Table) -> set[str]:

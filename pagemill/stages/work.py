@@ -9,21 +9,21 @@ from typing import Any
 
 import pyarrow as pa
 
+from pagemill.convert.html.choice import converter_version
+from pagemill.convert.ocr.availability import ocr_version
 from pagemill.digest import digest
 from pagemill.errors import PagemillError
-from pagemill.inference.tasks import PROMPT_VERSION, output_limit
-from pagemill.markdown.choice import converter_version
-from pagemill.ocr.availability import ocr_version
-from pagemill.plan.definition import Definition, define, pinned, stored_definition
-from pagemill.plan.entries import Entry, Plan
-from pagemill.plan.generations import current_definition
-from pagemill.plan.locks import lock
-from pagemill.plan.redo import requested_redo
+from pagemill.gateway.lease import lease
+from pagemill.gateway.types import Endpoint
 from pagemill.project.model import Project
-from pagemill.serving.lease import lease
-from pagemill.serving.types import Endpoint
-from pagemill.tables.footer import Footer
-from pagemill.tables.store import DatasetStore
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.definition import Definition, define, pinned, stored_definition
+from pagemill.store.footer import Footer
+from pagemill.store.generations import current_definition
+from pagemill.store.locks import lock
+from pagemill.store.plan import Entry, Plan
+from pagemill.store.redo import requested_redo
+from pagemill.tasks.tasks import PROMPT_VERSION, output_limit
 
 Row = dict[str, Any]
 Lease = Callable[..., AbstractContextManager[Endpoint]]

@@ -1,1 +1,1 @@
-"""The store and its Parquet tables."""
+"""Holds a documented import path."""

@@ -52,7 +52,7 @@ def bench(
 ) -> None:
     """Measure the capacity of a server on a frozen sample, and save it as JSON."""
     from pagemill.capacity.bench import run_bench
-    from pagemill.tables.files import write_whole
+    from pagemill.store.files import write_whole
 
     _check_writable(out_file)
     result = run_bench(open_project(project), dataset, server, items)

@@ -39,7 +39,7 @@ def cost(
 ) -> None:
     """What 1,000 items cost on your own hardware."""
     from pagemill.capacity.figures import gather_figures
-    from pagemill.cost.estimate import estimate
+    from pagemill.report.cost import estimate
 
     opened = open_project(project) if dataset or project or any(Path().glob("pagemill.y*ml")) else None
     result = estimate(gather_figures(context.params, opened, dataset, bench))

@@ -24,10 +24,10 @@ def export(
     project: ProjectOption = None,
 ) -> None:
     """Write a dataset's records to CSV or JSON Lines, or upsert them into Postgres."""
-    from pagemill.export.connection import is_postgres_url
-    from pagemill.export.files import WRITERS, write_file
-    from pagemill.export.postgres import upsert
-    from pagemill.export.source import open_source
+    from pagemill.store.export.connection import is_postgres_url
+    from pagemill.store.export.files import WRITERS, write_file
+    from pagemill.store.export.postgres import upsert
+    from pagemill.store.export.source import open_source
 
     if is_postgres_url(to):
         done = upsert(open_source(open_project(project), dataset, table), to, pg_table, replace)

@@ -26,7 +26,7 @@ def merge_lora(
     dtype: Annotated[_Dtype, typer.Option(help="The type of the saved weights; auto keeps the base's.")] = _Dtype.AUTO,
 ) -> None:
     """Merge a LoRA adapter into its base model."""
-    from pagemill.engines import lora
+    from pagemill.gateway.engines import lora
 
     lora.merge_lora(base, adapter, folder, dtype.value)
     out.print(f"Saved the merged model. To serve it, write `model: {folder.absolute()}` in the project file.")

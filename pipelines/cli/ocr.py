@@ -12,7 +12,7 @@ from pagemill.errors import UsageError
 from .options import ProjectOption, err, open_project
 
 if TYPE_CHECKING:
-    from pagemill.ocr.output import Results
+    from pagemill.pipeline.ocr_output import Results
 
 app = typer.Typer()
 
@@ -47,9 +47,9 @@ def ocr(
     """Read scans and PDFs, and print their text."""
     import asyncio
 
-    from pagemill.ocr.files import find_files, is_folder, read_files, save, save_pictures
-    from pagemill.ocr.output import form_of, formatted
-    from pagemill.ocr.settings import TESSERACT, ScanSettings
+    from pagemill.convert.settings import TESSERACT, ScanSettings
+    from pagemill.pipeline.ocr_files import find_files, is_folder, read_files, save, save_pictures
+    from pagemill.pipeline.ocr_output import form_of, formatted
 
     found, form = find_files(files), form or Format(form_of(out))
     if out and out.resolve() in {file.resolve() for file in found}:

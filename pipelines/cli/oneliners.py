@@ -23,7 +23,7 @@ _Engine = Annotated[str | None, typer.Option(help="auto, vllm or embedded.")]
 def _server(
     task: Literal["extract", "answer"], model: str | None, url: str | None, engine: str | None
 ) -> dict[str, Any]:
-    from pagemill.engines.defaults import default_model
+    from pagemill.gateway.engines.defaults import default_model
 
     if url and not model:
         raise UsageError("--url needs --model, the name that the server answers to.")
@@ -59,8 +59,8 @@ def extract(
     engine: _Engine = None,
 ) -> None:
     """Extract a record from each page, and print one line of JSON for each."""
-    from pagemill.schema.reply import parse_reply
     from pagemill.stages.oneoff import run_once
+    from pagemill.tasks.schema.reply import parse_reply
 
     dataset = {"source": files, "schema": _schema(schema, fields), "instruction": instruction}
     statuses = set()
@@ -83,7 +83,7 @@ def ask(
 ) -> None:
     """Ask about a page, and print the answer."""
     from pagemill.stages.oneoff import run_once
-    from pagemill.tables.preview import cell_text
+    from pagemill.store.display import cell_text
 
     rows = list(
         run_once({"task": "answer", "source": image, "questions": questions}, _server("answer", model, url, engine))

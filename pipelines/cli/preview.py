@@ -24,8 +24,8 @@ def preview(
     as_json: JsonOption = False,
 ) -> None:
     """Try a random sample, and show its Markdown, messages and records. No table is written."""
+    from pagemill.capacity.preview import preview as make_preview
     from pagemill.stages.preflight import preflight
-    from pagemill.stages.preview import preview as make_preview
 
     loaded = open_project(project)
     preflight(loaded, dataset)
@@ -42,7 +42,7 @@ def preview(
 
 
 def _show(item: dict[str, Any], limit: int | None) -> None:
-    from pagemill.tables.preview import cell_text
+    from pagemill.store.display import cell_text
 
     page = f", page {item['page']}" if item["page"] else ""
     out.print(

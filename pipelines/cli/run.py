@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pagemill.stages.phases import Phase
     from pagemill.stages.request import RunRequest
 
-    from ..runner import Standing
+    from ..backfill.phase import Standing
 
 app = typer.Typer()
 _LINE_EVERY_S = 30
@@ -81,7 +81,7 @@ def run_and_summarize(project: "Project", request: "RunRequest") -> bool:
     """Whether every check passed."""
     from pagemill.report.totals import dataset_totals
 
-    from ..run import run as run_request
+    from ..backfill.launch import run as run_request
     from .status import summary_lines
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

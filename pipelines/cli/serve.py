@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pagemill.service.settings import ServiceSettings as Defaults
+from pagemill.web.service.settings import ServiceSettings as Defaults
 
 from .options import ProjectOption, open_project
 
@@ -30,7 +30,7 @@ def serve(
     project: ProjectOption = None,
 ) -> None:
     """Serve extraction, OCR, questions and chat over HTTP."""
-    from pagemill.service.run import serve as run
+    from pagemill.web.service.run import serve as run
 
     settings = Defaults(
         host=host,

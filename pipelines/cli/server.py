@@ -10,8 +10,8 @@ from pagemill.errors import ServerError, UsageError
 from .options import JsonOption, ProjectOption, open_project, out, take_project
 
 if TYPE_CHECKING:
+    from pagemill.gateway.engines.settings import Server
     from pagemill.project.model import Project
-    from pagemill.serving.types import Server
 
 app = typer.Typer()
 _commands = typer.Typer(
@@ -42,7 +42,7 @@ def describe(status: dict[str, Any]) -> str:
 
 
 def _show(servers: list["Server"], as_json: bool) -> None:
-    from pagemill.serving.lease import gateway_status
+    from pagemill.gateway.lease import gateway_status
 
     statuses = {server.name: gateway_status(server) for server in servers}
     if as_json:
@@ -56,8 +56,8 @@ def _run_in_foreground(servers: list["Server"], host: str | None, port: int | No
     import sys
     import time
 
-    from pagemill.serving.lease import start_gateway, stop_gateway
-    from pagemill.serving.state import GatewayFolder
+    from pagemill.gateway.lease import start_gateway, stop_gateway
+    from pagemill.gateway.state import GatewayFolder
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folders = [GatewayFolder(server.state_dir, server.name) for server in servers]
@@ -92,7 +92,7 @@ def start(
     project: ProjectOption = None,
 ) -> None:
     """Start a server and wait until it answers. It stays until it is stopped."""
-    from pagemill.serving.lease import start_gateway
+    from pagemill.gateway.lease import start_gateway
 
     servers = [server for server in _chosen(open_project(project), name) if name or not server.settings.gateway]
     if not servers:
@@ -110,8 +110,8 @@ def start(
 @_commands.command()
 def stop(name: _Name = None, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Stop a server with all its processes, even while a run uses it."""
-    from pagemill.serving.lease import stop_in
-    from pagemill.serving.state import GatewayFolder
+    from pagemill.gateway.lease import stop_in
+    from pagemill.gateway.state import GatewayFolder
 
     loaded = open_project(project)
     # A gateway may outlive its entry in the project file.
@@ -127,7 +127,7 @@ def stop(name: _Name = None, as_json: JsonOption = False, project: ProjectOption
 @_commands.command()
 def status(name: _Name = None, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Show each server's state, URL and load. It starts nothing."""
-    from pagemill.serving.lease import sweep_orphans
+    from pagemill.gateway.lease import sweep_orphans
 
     loaded = open_project(project)
     sweep_orphans(loaded.state_dir)

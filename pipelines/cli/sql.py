@@ -38,7 +38,7 @@ def sql(
     """Query the store."""
     import duckdb
 
-    from pagemill.tables.sql import connect, query_error
+    from pagemill.store.sql import connect, query_error
 
     try:
         with connect(open_project(project)) as connection:
@@ -59,7 +59,7 @@ def print_table(names: list[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    from pagemill.tables.preview import cell_text
+    from pagemill.store.display import cell_text
 
     rows = iter(rows)
     table = Table(*(Column(Text(name), overflow="fold") for name in names), box=box.SIMPLE_HEAD, pad_edge=False)
@@ -106,7 +106,7 @@ def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
 
 def _print_csv(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
     """Exact values, for programs. `pagemill export` writes CSV for spreadsheets."""
-    from pagemill.export.values import to_text
+    from pagemill.store.export.values import to_text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(names)

@@ -18,7 +18,7 @@ _STAGES = {"captures": "reading the source", "markdown": "conversion", "extracti
 
 
 def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
-    from pagemill.tables.store import DatasetStore
+    from pagemill.store.dataset import DatasetStore
 
     name = totals["dataset"]
     if not totals["items"]:
@@ -58,8 +58,8 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Show where each dataset and server stands."""
-    from pagemill.serving.lease import gateway_status
-    from pagemill.stages.standing import standing
+    from pagemill.gateway.lease import gateway_status
+    from pagemill.report.standing import standing
 
     from .server import describe
 

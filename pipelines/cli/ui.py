@@ -26,14 +26,14 @@ def ui(
 ) -> None:
     """Start the Dagster UI and daemon on this project."""
     loaded = open_project(project)
-    from pagemill.serving.lease import sweep_orphans
+    from pagemill.gateway.lease import sweep_orphans
     from pagemill.stages.preflight import preflight
-    from pagemill.tables.files import write_whole
+    from pagemill.store.files import write_whole
 
     from ..definitions import build_defs
     from ..home import open_instance
     from ..partitions import plan_partitions
-    from ..runs import fail_abandoned_runs
+    from ..recovery import fail_abandoned_runs
 
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

@@ -24,7 +24,7 @@ def generations(
     as_json: JsonOption = False,
 ) -> None:
     """List, restore or prune the tables of earlier definitions."""
-    from pagemill.plan import generations as kept
+    from pagemill.store import generations as kept
 
     loaded = open_project(project)
     names = datasets or list(loaded.settings.datasets)
@@ -56,7 +56,7 @@ def prune_replies(
     project: ProjectOption = None,
 ) -> None:
     """Delete stored replies. Tables keep their rows; a page that is crawled again then costs a request."""
-    from pagemill.serving.lease import prune_replies as prune
+    from pagemill.gateway.lease import prune_replies as prune
 
     loaded = open_project(project)
     for name in servers or [name for name, server in loaded.settings.servers.items() if not server.gateway]:

@@ -14,8 +14,8 @@ from pagemill.capacity.gate import compare
 from pagemill.capacity.tune import Sweep, run_tune
 from pagemill.capacity.workload import AskedWorkload
 from pagemill.errors import UsageError
+from pagemill.gateway.lease import gateway_status, start_gateway, stop_gateway
 from pagemill.project.loader import load_project
-from pagemill.serving.lease import gateway_status, start_gateway, stop_gateway
 from tests.support.benches import bench_content, pagemill
 from tests.support.simulator import COMMAND, events, running_simulator
 

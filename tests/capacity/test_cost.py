@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from pagemill.capacity.figures import gather_figures
-from pagemill.cost.estimate import estimate
-from pagemill.cost.settings import CostSettings
 from pagemill.errors import UsageError
+from pagemill.project.cost import CostSettings
 from pagemill.project.loader import load_project
+from pagemill.report.cost import estimate
 from tests.support.benches import bench_content, pagemill
 
 # 25,920 over 3 x 12 x 720 hours is $1 an hour, and 5% a year adds $0.15. A kW costs $0.13 an hour.

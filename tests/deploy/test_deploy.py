@@ -13,8 +13,8 @@ import dagster as dg
 import pytest
 import yaml
 
-from pagemill.engines.flags import parse_flags
-from pagemill.engines.launch import preview_launch
+from pagemill.gateway.engines.flags import parse_flags
+from pagemill.gateway.engines.launch import preview_launch
 from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
 from tests.support import simulator

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from pagemill.errors import PagemillError, UsageError
 from pagemill.pipelines.home import open_instance
-from pagemill.tables.database import database_url
+from pagemill.store.database import database_url
 from tests.support.simulator import free_port
 
 

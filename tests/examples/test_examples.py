@@ -11,11 +11,11 @@ import dagster as dg
 import pytest
 import yaml
 
-from pagemill.engines.flags import parse_flags
-from pagemill.engines.launch import preview_launch
+from pagemill.gateway.engines.flags import parse_flags
+from pagemill.gateway.engines.launch import preview_launch
 from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
-from pagemill.tables.sql import connect
+from pagemill.store.sql import connect
 from tests.support.gpus import A100, RTX_5090, T4, fake_gpus
 from tests.support.projects import Sandbox
 

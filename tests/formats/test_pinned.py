@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import pagemill
-from pagemill.plan.generations import adopt
-from pagemill.plan.planner import extend_plan
 from pagemill.project.loader import load_project
 from pagemill.stages.build import build
 from pagemill.stages.work import Work
+from pagemill.store.generations import adopt
+from pagemill.store.planner import extend_plan
 from tests.formats.pinned import STORED_AT, ids_and_fingerprints, recording_server, request_digests
 
 RELEASE = Path(__file__).parent / "release_5291af4"

@@ -6,7 +6,7 @@ import pytest
 
 from pagemill.pipelines.definitions import build_defs
 from pagemill.pipelines.partitions import retire_partitions, sync_partitions
-from pagemill.pipelines.runs import fail_abandoned_runs
+from pagemill.pipelines.recovery import fail_abandoned_runs
 from pagemill.resources import tags
 
 

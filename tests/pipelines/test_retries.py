@@ -32,7 +32,7 @@ class Deployment:
         context = dg.SensorEvaluationContext(
             instance_ref=self.instance.get_ref(), definitions=self.definitions, last_tick_completion_time=previous_tick
         )
-        with patch("pagemill.pipelines.runs.time") as clock:
+        with patch("pagemill.pipelines.recovery.time") as clock:
             clock.time.return_value = time.time() + after_s
             self.definitions.resolve_sensor_def("pages_follow_report").evaluate_tick(context)
 

@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.harness import processes_in
 from pagemill.errors import PagemillError
-from pagemill.pipelines.run import run
+from pagemill.pipelines.backfill.launch import run
 from pagemill.stages.request import RunRequest
 from tests.support import simulator
 from tests.support.projects import SCHEMA
@@ -157,7 +157,7 @@ def test_a_full_disk_is_named_whatever_error_it_causes(sandbox, monkeypatch):
 
     project = sandbox.project
     project.state_dir.mkdir()
-    monkeypatch.setattr("pagemill.pipelines.run.open_instance", fail)
+    monkeypatch.setattr("pagemill.pipelines.backfill.launch.open_instance", fail)
     with pytest.raises(sqlite3.OperationalError):
         run(project, RunRequest(), nullcontext)
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))

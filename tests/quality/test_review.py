@@ -2,7 +2,7 @@ import pyarrow as pa
 
 from pagemill.project.dataset import DatasetSettings
 from pagemill.quality.review import review_rows
-from pagemill.tables.columns import EXTRACTIONS, MARKDOWN, REVIEW
+from pagemill.store.columns import EXTRACTIONS, MARKDOWN, REVIEW
 
 EXTRACT = DatasetSettings.model_validate({"task": "extract", "source": "a", "schema": {}})
 

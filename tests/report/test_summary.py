@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pagemill.report.summary import merge, seconds_in, summarize
 from pagemill.status import Status
-from pagemill.tables.columns import EXTRACTIONS
+from pagemill.store.columns import EXTRACTIONS
 from tests.support.stores import at
 
 

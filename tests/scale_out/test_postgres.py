@@ -7,7 +7,7 @@ import psycopg2
 import pytest
 
 from pagemill.pipelines.home import open_instance
-from pagemill.tables.database import database_lock, database_url
+from pagemill.store.database import database_lock, database_url
 from tests.support.postgres import PASSWORD, USER, running_postgres
 from tests.support.simulator import free_port
 

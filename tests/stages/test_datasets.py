@@ -5,8 +5,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.tools import make_docvqa
+from pagemill.convert.ocr.availability import tesseract_program
 from pagemill.errors import UsageError
-from pagemill.ocr.availability import tesseract_program
 from pagemill.stages.ledger import unaccounted
 from pagemill.stages.preflight import preflight
 from pagemill.stages.request import RunRequest

@@ -3,10 +3,10 @@ from collections import Counter
 import pytest
 
 from pagemill.errors import PagemillError
-from pagemill.plan.redo import redo_keys
 from pagemill.stages.request import RunRequest
 from pagemill.stages.selection import outdated, unfinished
 from pagemill.status import RETRYABLE, Status
+from pagemill.store.redo import redo_keys
 
 
 def newly_asked(sandbox, **request):

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from unittest.mock import patch
 
+from pagemill.gateway.lease import gateway_status
 from pagemill.pipelines.home import open_instance
-from pagemill.serving.lease import gateway_status
 from tests.support.deploy import compose_command
 from tests.support.postgres import running_postgres
 from tests.support.projects import Sandbox

@@ -5,11 +5,11 @@ import json
 import pyarrow as pa
 
 from pagemill.digest import digest
-from pagemill.export.source import open_source
 from pagemill.project.loader import load_project
-from pagemill.tables.columns import table_schema
-from pagemill.tables.footer import Footer
-from pagemill.tables.store import DatasetStore
+from pagemill.store.columns import table_schema
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.export.source import open_source
+from pagemill.store.footer import Footer
 
 TEXT = {"type": "string"}
 PROPERTIES = {

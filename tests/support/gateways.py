@@ -6,10 +6,9 @@ import threading
 from contextlib import asynccontextmanager, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pagemill.serving.client import GatewayClient
-from pagemill.serving.lease import lease, stop_gateway
-from pagemill.serving.settings import ServerSettings
-from pagemill.serving.types import Server
+from pagemill.gateway.client import GatewayClient
+from pagemill.gateway.engines.settings import Server, ServerSettings
+from pagemill.gateway.lease import lease, stop_gateway
 from tests.support.simulator import COMMAND, events
 
 

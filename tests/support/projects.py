@@ -9,14 +9,14 @@ import yaml
 
 from benchmarks.harness import PAGEMILL, SCHEMA
 from benchmarks.tools import make_corpus, vllm_sim
-from pagemill.plan.generations import adopt
-from pagemill.plan.planner import extend_plan
+from pagemill.gateway.lease import stop_in
+from pagemill.gateway.state import GatewayFolder
 from pagemill.project.loader import load_project
-from pagemill.serving.lease import stop_in
-from pagemill.serving.state import GatewayFolder
 from pagemill.stages.build import build
 from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
+from pagemill.store.generations import adopt
+from pagemill.store.planner import extend_plan
 from tests.support import simulator
 
 __all__ = ["PAGEMILL", "SCHEMA", "Sandbox"]

@@ -9,9 +9,9 @@ from pagemill.project.loader import load_project
 from pagemill.quality.grounding import ground
 from pagemill.quality.review import review_rows
 from pagemill.report.summary import summarize
-from pagemill.tables.columns import table_schema
-from pagemill.tables.footer import Footer
-from pagemill.tables.store import DatasetStore
+from pagemill.store.columns import table_schema
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.footer import Footer
 
 EPOCH_S = 1_750_000_000  # 2025-06-15 15:06 UTC
 SHOP = {

@@ -1,0 +1,147 @@
+"""Decides which hints of boilerplate to believe.
+
+Class names lie, so a hint is overruled where its element holds the page's title, its <main>, or most of its text. A
+wrong name then costs tokens and not the body.
+"""
+
+import re
+from itertools import accumulate
+
+from pagemill.convert.html import hints as hint
+from pagemill.convert.html.page import Block, Page, Region
+from pagemill.convert.html.text import has_money
+
+_AGAINST = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.ASIDE | hint.RELATED | hint.COMMENTS
+_PARAGRAPH = 300  # characters
+_ARTICLE = 2000
+_PRIVACY = re.compile(r"cookie|consent|privacy|datenschutz", re.I)
+_COOKIE_NOTICE = re.compile(
+    r"\b(?:we|site|website|webseite|seite|wir|nous|sitio|sito)\b[^.]{0,30}\b(?:us[ea]\w*|utili\w+|verwende\w|nutz\w+)\b"
+    r"[^.]{0,20}\bcookies\b",
+    re.I,
+)
+_RELATED_HEADING = re.compile(
+    r"(?:related|similar|recommended|popular|trending|most (?:read|popular))(?: \w+)?$|you (?:may|might) (?:also|like)"
+    r"|customers (?:who|also)|people also|recently viewed|more (?:from|stories|like)|frequently bought|read next"
+    r"|ähnliche|das könnte|weitere artikel|mehr zum thema|kunden kauften|articles similaires|vous aimerez"
+    r"|(?:productos|artículos) relacionados|похожие",
+    re.I,
+)
+
+
+class _Measure:
+    """Sums over any span of blocks, in constant time."""
+
+    def __init__(self, values: list[int]) -> None:
+        self._sums = [0, *accumulate(values)]
+        self.total = self._sums[-1]
+
+    def __call__(self, region: Region) -> int:
+        return self._sums[region.end] - self._sums[region.start]
+
+
+def junk_hints(page: Page, prose: list[int], title: int | None) -> list[int]:
+    """For each block, the hints that stand against it."""
+    blocks = page.blocks
+    suspects = [region for region in page.regions if region.hints & _AGAINST]
+    suspects += _related_sections(blocks, title)
+    junk = [0] * len(blocks)
+    if suspects:
+        _Judge(page, prose, title, suspects).mark(junk)
+        _keep_discussion(prose, junk)
+    if not _PRIVACY.search(page.title):
+        for index, block in enumerate(blocks):
+            if "ookies" in block.plain and block.size < 2 * _PARAGRAPH and _COOKIE_NOTICE.search(block.plain):
+                junk[index] |= hint.OVERLAY
+    return junk
+
+
+class _Judge:
+    def __init__(self, page: Page, prose: list[int], title: int | None, suspects: list[Region]) -> None:
+        self._blocks = page.blocks
+        self._title = title
+        self._mains = [region for region in page.regions if region.hints & hint.MAIN][:5]
+        self._articles = [it for it in page.regions if it.hints & (hint.MAIN | hint.ARTICLE) and self._has_title(it)][
+            :5
+        ]
+        self._suspects = [region for region in suspects if not self._holds_the_page(region)]
+        unseen = _covered(len(prose), [it for it in self._suspects if it.hints & (hint.OVERLAY | hint.HIDDEN)])
+        self._in_article = _covered(len(prose), [it for it in page.regions if it.hints & hint.ARTICLE])
+        self._size = _Measure([block.size for block in page.blocks])
+        self._linked = _Measure([block.linked for block in page.blocks])
+        self._prose = _Measure([0 if out else size for size, out in zip(prose, unseen, strict=True)])
+        self._text = _Measure([0 if out else b.size - b.linked for b, out in zip(page.blocks, unseen, strict=True)])
+
+    def mark(self, junk: list[int]) -> None:
+        marked: dict[int, Region] = {}
+        for region in reversed(self._suspects):  # Outer ones first, so that deep nests are not marked over and over.
+            against = region.hints & _AGAINST
+            outer = marked.get(against)
+            if (outer and outer.start <= region.start and region.end <= outer.end) or self._is_content(region, against):
+                continue
+            marked[against] = region
+            junk[region.start : region.end] = [hints | against for hints in junk[region.start : region.end]]
+
+    def _has_title(self, region: Region) -> bool:
+        return self._title is not None and region.start <= self._title < region.end
+
+    def _holds_the_page(self, region: Region) -> bool:
+        return self._has_title(region) or any(region.start <= it.start and it.end <= region.end for it in self._mains)
+
+    def _is_content(self, region: Region, against: int) -> bool:
+        size = self._size(region)
+        if against & (hint.OVERLAY | hint.HIDDEN):
+            # Some pages are veiled as a whole until a script has run.
+            opening = " ".join(block.plain for block in self._blocks[region.start : region.start + 3])
+            return self._text.total < 100 and size - self._linked(region) > _PARAGRAPH and not _PRIVACY.search(opening)
+        if against == hint.COMMENTS:
+            return False
+        prose = self._prose(region)
+        if prose > max(0.6 * self._prose.total, _PARAGRAPH) and not (against & hint.FOOTER and prose < _ARTICLE / 2):
+            return True
+        if against == hint.FOOTER and size < _PARAGRAPH and self._is_local_footer(region):
+            return True
+        if against & hint.FOOTER or self._linked(region) > 0.15 * size:
+            return False
+        if self._text(region) > 0.6 * self._text.total and not against & hint.RELATED:
+            return True
+        inside = any(it.start <= region.start and region.end <= it.end for it in self._articles)
+        return inside and (against == hint.ASIDE or prose > _PARAGRAPH)
+
+    def _is_local_footer(self, region: Region) -> bool:
+        """That of a post, a quotation or a product card, which holds its author, date or price."""
+        blocks = self._blocks[region.start : region.end]
+        if any("©" in block.plain for block in blocks):
+            return False
+        in_quote = blocks[0].nest is not None and blocks[0].nest.marker == "> "
+        has_price = any(block.size < 40 and has_money(block.plain) for block in blocks)
+        return in_quote or has_price or (self._in_article[region.start] > 0 and len(blocks) < 4)
+
+
+def _covered(count: int, regions: list[Region]) -> list[int]:
+    """How many of the regions each block lies in."""
+    steps = [0] * (count + 1)
+    for region in regions:
+        steps[region.start] += 1
+        steps[region.end] -= 1
+    return list(accumulate(steps[:-1]))
+
+
+def _related_sections(blocks: list[Block], title: int | None) -> list[Region]:
+    """Teasers under a heading such as "You may also like", up to the next heading of its rank or the next prose."""
+    sections = []
+    for start, heading in enumerate(blocks):
+        if heading.level and start > (title or 0) and heading.size < 60 and _RELATED_HEADING.match(heading.plain):
+            end = start + 1
+            while end < len(blocks) and not 0 < blocks[end].level <= heading.level and blocks[end].size < _PARAGRAPH:
+                end += 1
+            if any(block.linked for block in blocks[start : start + 4]):
+                sections.append(Region(start, end, hint.RELATED))
+    return sections
+
+
+def _keep_discussion(prose: list[int], junk: list[int]) -> None:
+    """Under a full article, comments are an appendix. Under a short post, they are the page."""
+    own = sum(size for size, against in zip(prose, junk, strict=True) if not against)
+    if own < _ARTICLE:
+        junk[:] = [against & ~hint.COMMENTS for against in junk]

@@ -1,0 +1,1 @@
+"""A page's pixels to blocks of text."""

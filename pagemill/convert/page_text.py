@@ -1,0 +1,109 @@
+"""What goes into the reader and what comes out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from pagemill.blob import Blob
+from pagemill.status import Status
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+_MARKUP_BETWEEN_WORDS = 200  # at most, as where a table's header ends
+
+
+class Flag(StrEnum):
+    """A reason to doubt a page's text."""
+
+    LOW_CONFIDENCE = "low_confidence"
+    FAINT = "faint"
+    NO_TEXT_FOUND = "no_text_found"
+    REPETITION = "repetition"
+    TOO_MANY_BLOCKS = "too_many_blocks"
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    blob: Blob  # a PDF or an image, told by its bytes
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    box: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    label: str  # one of Surya's labels, such as Text, SectionHeader or Table
+    box: Box
+    text: str  # Markdown
+    words: Sequence[Word] = ()  # in the order of the text; none where the reader does not give their places
+
+
+@dataclass(slots=True)
+class PageText:
+    page: int  # from 1
+    status: Status
+    error: str | None = None
+    markdown: str | None = None
+    converter: str | None = None
+    blocks: list[dict[str, Any]] = field(default_factory=list)  # label, box, text, order
+    width: int | None = None  # of the upright page, in the unit of the boxes
+    height: int | None = None
+    flags: list[str] = field(default_factory=list)
+    rotation: int = 0  # degrees clockwise by which the page was turned to be upright
+    words: list[dict[str, Any]] = field(default_factory=list)  # start and end in the Markdown, and box
+
+    @classmethod
+    def of(
+        cls, page: int, converter: str, size: tuple[float, float], blocks: list[Block], flags: list[Flag], rotation: int
+    ) -> "PageText":
+        """A page that was read to its end. It is `empty` if no block holds text."""
+        markdown = "\n\n".join(block.text for block in blocks if block.text)
+        width, height = round(size[0]), round(size[1])
+        rows = [
+            {"label": block.label, "box": _within(block.box, width, height), "text": block.text, "order": order}
+            for order, block in enumerate(blocks)
+        ]
+        if not markdown:
+            flags = [*flags, Flag.NO_TEXT_FOUND]
+        status, error = (Status.OK, None) if markdown else (Status.EMPTY, "no text was found on the page")
+        words = [
+            {"start": start, "end": end, "box": _within(box, width, height)} for start, end, box in _placed(blocks)
+        ]
+        named = list(map(str, flags))
+        return cls(page, status, error, markdown, converter, rows, width, height, named, rotation, words)
+
+    @classmethod
+    def blank(cls, page: int, size: tuple[int, int]) -> "PageText":
+        return cls(page, Status.EMPTY, "the page is blank", "", "blank", [], *size)
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in (Status.OK, Status.EMPTY)
+
+
+def _placed(blocks: list[Block]) -> Iterator[tuple[int, int, Box]]:
+    """Where each word stands in the joined text. One that escaping or mending has changed is left out."""
+    offset = 0
+    for block in (block for block in blocks if block.text):
+        at = missed = 0
+        for word in block.words:
+            start = block.text.find(word.text, at, at + missed + len(word.text) + _MARKUP_BETWEEN_WORDS)
+            if start < 0:
+                missed += len(word.text) + _MARKUP_BETWEEN_WORDS
+            else:
+                at, missed = start + len(word.text), 0
+                yield offset + start, offset + at, word.box
+        offset += len(block.text) + 2
+
+
+def _within(box: Box, width: int, height: int) -> list[float]:
+    return [round(float(min(max(at, 0), limit)), 1) for at, limit in zip(box, (width, height) * 2, strict=True)]
+
+
+def union(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

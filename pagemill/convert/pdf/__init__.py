@@ -1,0 +1,1 @@
+"""A PDF page from its own text."""

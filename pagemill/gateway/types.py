@@ -1,0 +1,48 @@
+"""What passes between the gateway and the code that uses it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pagemill.errors import ServerError
+from pagemill.status import Status
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str  # the gateway's OpenAI base URL, ending in /v1
+    api_key: str | None = field(default=None, repr=False)
+    extra_body: dict[str, Any] = field(default_factory=dict)  # from this project, for a gateway that another one owns
+
+
+class QueueFullError(ServerError):
+    """Too many online requests are waiting. The same one may succeed after `retry_after_s`."""
+
+    retry_after_s = 1
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    model: str  # the name to send, and to write in `_model`
+    context_tokens: int
+    slots: int  # over all replicas
+    replicas: int
+    structured_output: str
+    # Safe to publish: model, revision, engine, flags, version, gpu, max_in_flight, replicas, simulated.
+    manifest: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Reply:
+    failure: Status | None = None  # rejected, server_error, timeout or crashed_server
+    error: str | None = None
+    too_long: bool = False  # rejected because the prompt does not fit the context
+    content: str | None = None
+    finish_reason: str | None = None
+    logprobs: list[float] | None = None
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    started_at: float = 0.0  # when a slot was bound, in seconds since the epoch
+    latency_s: float = 0.0  # time in that slot
+    attempts: int = 0
+    replica: int | None = None
+    replayed: bool = False  # from the stored replies, or merged with an identical request in flight

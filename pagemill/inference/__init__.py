@@ -1,1 +1,0 @@
-"""The inference loop, and the tasks that run on it."""

@@ -1,1 +1,0 @@
-"""Scans and PDFs to Markdown."""

@@ -1,0 +1,1 @@
+"""One item's way from bytes to an outcome, and the one inference loop."""

@@ -1,0 +1,67 @@
+"""Fits a page and its reply into the model's context."""
+
+from pagemill.errors import UsageError
+from pagemill.gateway.client import GatewayClient
+from pagemill.tasks.items import Item
+from pagemill.tasks.tasks import Messages, Task
+
+_TEMPLATE_TOKENS = 64  # room for the chat template, which an estimate does not see
+_MOST_CHARACTERS_A_TOKEN = 16
+_MOST_PARTS = 500
+
+
+def _prompt(messages: Messages) -> str:
+    return "\n".join(message["content"] for message in messages)
+
+
+def estimate_tokens(text: str) -> int:
+    """On the high side: three ASCII characters a token, and a token for every other character."""
+    plain = len(text.encode("ascii", "ignore"))
+    return plain // 3 + len(text) - plain + _TEMPLATE_TOKENS
+
+
+class Budget:
+    def __init__(self, task: Task, client: GatewayClient) -> None:
+        self._task, self._client = task, client
+
+    def output_room(self, wanted: int) -> int:
+        """The reply never takes more than three quarters of the context."""
+        return min(wanted, self._client.info.context_tokens * 3 // 4)
+
+    async def _count(self, item: Item, text: str) -> int:
+        messages = self._task.messages(item, text)
+        counted = await self._client.count_tokens(messages)
+        return estimate_tokens(_prompt(messages)) if counted is None else counted + _TEMPLATE_TOKENS // 4
+
+    async def fit(self, item: Item, text: str, max_tokens: int) -> str:
+        """The longest start of `text` that leaves room for the reply."""
+        if item.image:
+            return text
+        context = self._client.info.context_tokens
+        room = min(context - max_tokens, self._task.dataset.max_input_tokens or context)
+        # No token is shorter than a byte, so most pages need no counting.
+        if len(_prompt(self._task.messages(item, text)).encode(errors="replace")) + _TEMPLATE_TOKENS <= room:
+            return text
+        text = text[: room * _MOST_CHARACTERS_A_TOKEN]
+        fixed = None
+        while (tokens := await self._count(item, text)) > room:
+            fixed = fixed or await self._count(item, "")
+            if fixed >= room:
+                raise UsageError(
+                    f"The instruction and schema take {fixed:,} of the {room:,} tokens left for input; "
+                    "shorten them, lower max_output_tokens, or give the model a longer context."
+                )
+            text = text[: int(len(text) * 0.98 * (room - fixed) / (tokens - fixed))]
+        return text
+
+    async def parts(self, item: Item, max_tokens: int) -> tuple[list[str], bool]:
+        """A document in parts that each fit, cut between paragraphs, and whether its end was left out."""
+        parts, rest = [], item.text
+        while rest and len(parts) < _MOST_PARTS:
+            part = await self.fit(item, rest, max_tokens) or rest[0]
+            if len(part) < len(rest):
+                cuts = (part.rfind(gap, len(part) // 2) for gap in ("\n\n", "\n", " "))
+                part = part[: next((cut for cut in cuts if cut > 0), len(part))]
+            parts.append(part)
+            rest = rest[len(part) :].lstrip()
+        return parts, bool(rest)

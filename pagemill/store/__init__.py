@@ -1,0 +1,1 @@
+"""Files, footers, the plan, generations, SQL and export."""

@@ -1,0 +1,89 @@
+"""The tables of one dataset: `STORE/DATASET/TABLE/PARTITION.parquet`."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pagemill.errors import PagemillError
+from pagemill.project.model import Project
+from pagemill.store.files import Folder
+from pagemill.store.footer import Footer
+
+TABLES = ("captures", "markdown", "extractions", "records", "review")
+_SHARED = ("plan", "captures", "markdown")
+_SUFFIX = ".parquet"
+
+
+def encode(rows: pa.Table, footer: Footer) -> bytes:
+    sink = io.BytesIO()
+    with pq.ParquetWriter(sink, rows.schema, compression="zstd") as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata(footer.to_metadata())
+    return sink.getvalue()
+
+
+class DatasetStore:
+    """For a dataset with `from`, the plan, captures and markdown are those of its origin."""
+
+    def __init__(self, project: Project, name: str) -> None:
+        self.files = Folder(project.store_url)
+        self.name = name
+        self.origin = project.origin(name)
+
+    def owner(self, table: str) -> str:
+        return self.origin if table in _SHARED else self.name
+
+    def place(self, table: str, generation: int | None = None) -> str:
+        """The folder of a table, or of another part such as `plan` or `report`, relative to the store."""
+        kept = "" if generation is None else f"generations/{generation}/"
+        return f"{self.owner(table)}/{kept}{table}"
+
+    def file(self, table: str, key: str, generation: int | None = None) -> str:
+        return f"{self.place(table, generation)}/{key}{_SUFFIX}"
+
+    def report_file(self, suffix: str = "html") -> str:
+        return f"{self.place('report')}/report.{suffix}"
+
+    def has_report(self) -> bool:
+        folder, _, name = self.report_file().rpartition("/")
+        return name in self.files.names(folder)
+
+    def keys(self, table: str, generation: int | None = None) -> list[str]:
+        names = self.files.names(self.place(table, generation))
+        return [name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)]
+
+    def generations(self, table: str = "definition") -> list[int]:
+        """The numbers of the earlier generations of the dataset that owns this table."""
+        return sorted(int(name) for name in self.files.names(f"{self.owner(table)}/generations") if name.isdigit())
+
+    def footer(self, table: str, key: str) -> Footer | None:
+        """None for a file that is missing or damaged: either way it must be made again."""
+        file = self.file(table, key)
+        try:
+            with self.files.open(file) as stream:
+                metadata = pq.read_metadata(stream).metadata
+        except (FileNotFoundError, NotADirectoryError, pa.ArrowInvalid):
+            return None
+        return Footer.from_metadata(metadata, self.files.url(file))
+
+    def footers(self, table: str) -> dict[str, Footer]:
+        keys = self.keys(table)
+        with ThreadPoolExecutor(1 if self.files.is_local else 32) as threads:
+            found = threads.map(lambda key: self.footer(table, key), keys)
+            return {key: footer for key, footer in zip(keys, found, strict=True) if footer}
+
+    def read(self, table: str, key: str, columns: list[str] | None = None, generation: int | None = None) -> pa.Table:
+        file = self.file(table, key, generation)
+        source = self.files.path(file) if self.files.is_local else pa.BufferReader(self.files.read(file))
+        try:
+            with pq.ParquetFile(source) as parquet:
+                return parquet.read(columns, use_threads=False).replace_schema_metadata()
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):  # The system's fault, and not the file's.
+                raise
+            raise PagemillError(f"{self.files.url(file)} is damaged; delete it and run again.") from error
+
+    def write(self, table: str, key: str, rows: pa.Table, footer: Footer) -> None:
+        self.files.write(self.file(table, key), encode(rows, footer))

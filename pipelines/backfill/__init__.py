@@ -1,0 +1,1 @@
+"""Runs the jobs with no daemon, for `pagemill run`."""

@@ -1,0 +1,81 @@
+"""`pagemill run`, from the checks before it to the reports after it."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import dagster as dg
+
+from pagemill.errors import PagemillError, UsageError
+from pagemill.gateway.lease import sweep_orphans
+from pagemill.pipeline.bodies import sweep_scratch
+from pagemill.project.model import Project
+from pagemill.stages.phases import Phase, phases
+from pagemill.stages.preflight import preflight
+from pagemill.stages.request import RunRequest
+from pagemill.stages.work import Work
+
+from ..definitions import build_defs
+from ..home import open_instance
+from ..jobs import report_job_name
+from ..partitions import sync_partitions
+from ..recovery import fail_abandoned_runs
+from .phase import PhaseRunner, Standing
+from .pool import WorkerPool
+from .worker import execute
+
+Bar = Callable[[Phase], AbstractContextManager[Callable[[Standing, int], None]]]
+_LEAST_FREE_BYTES = 1 << 20
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """SQLite and Dagster have many words for it, and few say so."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, UsageError) or not folder.exists() or shutil.disk_usage(folder).free > _LEAST_FREE_BYTES:
+            raise
+        raise PagemillError(f"No space is left on the disk of {folder}; free some and run again.") from error
+
+
+def run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]]:
+    """Gives the failed checks of each dataset."""
+    with _naming_a_full_disk(project.state_dir):
+        return _run(project, request, bar)
+
+
+def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]]:
+    names = request.names(project)
+    for name in names:
+        preflight(project, name)
+    definitions, instance = build_defs(project), open_instance(project)
+    sweep_orphans(project.state_dir)
+    sweep_scratch(project.state_dir)
+    fail_abandoned_runs(instance)
+    request.prepare(project)
+    pool = WorkerPool(project)
+    try:
+        for phase in phases(project, names, request.until):
+            work = Work(project, phase.dataset, escalates=phase.escalates)
+            with bar(phase) as show:
+                PhaseRunner(instance, pool, work, phase, request.partition).run(show)
+            sync_partitions(instance, project, phase.dataset)
+    finally:
+        pool.stop()
+        fail_abandoned_runs(instance, cancelled=True)
+        sweep_scratch(project.state_dir)
+    return {name: _report(definitions, instance, project, name, request) for name in names}
+
+
+def _report(
+    definitions: dg.Definitions, instance: dg.DagsterInstance, project: Project, name: str, request: RunRequest
+) -> list[str]:
+    """A run can succeed although a check failed, so each check is looked at."""
+    if not Work(project, name).plan.entries():
+        return [f"The source holds no files; put some in {', '.join(project.dataset(project.origin(name)).source)}."]
+    if not request.reaches_status(project.dataset(name)):
+        return []
+    result = execute(definitions.resolve_job_def(report_job_name(name)), instance, {})
+    return [check.description or check.check_name for check in result.get_asset_check_evaluations() if not check.passed]

@@ -1,0 +1,87 @@
+"""A long-lived process of `pagemill run`. It executes the UI's jobs, in the UI's Dagster instance."""
+
+import io
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import dagster as dg
+
+from pagemill.errors import PagemillError
+from pagemill.project.model import Project
+from pagemill.stages import progress
+from pagemill.stages.phases import Phase
+
+from ...assets.tables import asset_key
+from ...resources import tags
+from ..cli.options import is_verbose, show_notices
+from ..definitions import build_defs
+from ..jobs import pipeline_job_name
+
+
+@dataclass(frozen=True)
+class Assignment:
+    phase: Phase
+    key: str
+
+
+def execute(
+    job: dg.JobDefinition, instance: dg.DagsterInstance, extra_tags: dict[str, str], **options: Any
+) -> dg.ExecuteInProcessResult:
+    """Raises the step's own error. The command tries again by itself, so the daemon must not."""
+    try:
+        return job.execute_in_process(
+            {"loggers": {"console": {"config": {"log_level": "DEBUG" if is_verbose() else "CRITICAL"}}}},
+            instance,
+            tags={tags.COMMAND_LINE: "true", tags.OWNER: tags.this_process(), "dagster/max_retries": "0"} | extra_tags,
+            **options,
+        )
+    except dg.Failure as failure:
+        raise failure.__cause__ or failure from None
+
+
+def _run(definitions: dg.Definitions, instance: dg.DagsterInstance, project: Project, assignment: Assignment) -> None:
+    phase, chain = assignment.phase, project.dataset(assignment.phase.dataset).chain
+    tables = chain[: chain.index(phase.until) + 1] if phase.until else ()
+    execute(
+        definitions.resolve_job_def(pipeline_job_name(phase.dataset)),
+        instance,
+        {} if phase.escalates else {tags.HOLDS_ESCALATION: "true"},
+        partition_key=assignment.key,
+        asset_selection=[asset_key(project, phase.dataset, table) for table in tables] or None,
+    )
+
+
+def _report_progress(answers: Any) -> None:
+    """Also ends this process when the command's has gone."""
+    parent = parent_process()
+    assert parent
+    while not wait([parent.sentinel], 0.2):
+        answers.value = progress.answers
+    os._exit(1)
+
+
+def serve(project: Project, connection: Connection, answers: Any) -> None:
+    """Answers each assignment with None or its error. A text on the way is a notice for the user."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_report_progress, args=(answers,), daemon=True).start()
+    show_notices(connection.send)
+    definitions, instance = build_defs(project), dg.DagsterInstance.get()
+    while assignment := connection.recv():
+        try:
+            with redirect_stderr(sys.stderr if is_verbose() else io.StringIO()):  # Dagster prints what it raises too.
+                _run(definitions, instance, project, assignment)
+            outcome = None
+        except (Exception, dg.DagsterExecutionInterruptedError) as error:
+            if is_verbose():
+                traceback.print_exc()
+            outcome = error if isinstance(error, PagemillError) else PagemillError(f"{type(error).__name__}: {error}")
+        progress.answers = answers.value = 0
+        connection.send(outcome)

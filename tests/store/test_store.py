@@ -1,0 +1,59 @@
+import errno
+import os
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pagemill.errors import PagemillError
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.display import markdown_preview
+from pagemill.store.footer import Footer
+from pagemill.store.sql import connect
+
+ROWS = pa.table({"id": ["a", "b"]})
+
+
+def test_a_footer_comes_back_whole(sandbox):
+    store, footer = DatasetStore(sandbox.project, "pages"), Footer(settings="s", rows=2, summary={"rows": 2})
+    store.write("captures", "k", ROWS, footer)
+    assert store.footers("captures") == {"k": footer}
+    assert store.read("captures", "k") == ROWS
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_half_one(sandbox, monkeypatch):
+    store = DatasetStore(sandbox.project, "pages")
+    store.write("captures", "k", ROWS, Footer())
+
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(PagemillError, match=r"k\.parquet could not be written .No space"):
+        store.write("captures", "k", ROWS.slice(1), Footer())
+    assert os.listdir(sandbox.root / "store/pages/captures") == ["k.parquet"]
+    assert store.read("captures", "k") == ROWS
+
+
+def test_a_file_from_a_later_release_is_refused_and_not_redone(sandbox):
+    store = DatasetStore(sandbox.project, "pages")
+    store.write("captures", "k", ROWS, Footer())
+    later = ROWS.replace_schema_metadata({"pagemill": "{}", "pagemill.format_version": "99"})
+    pq.write_table(later, sandbox.files("captures")[0])
+    with pytest.raises(PagemillError, match="upgrade"):
+        store.footer("captures", "k")
+
+
+def test_sql_has_every_table_before_any_run_and_in_any_folder(sandbox):
+    sandbox.settings["store"] = "it's [a] x=1 *"
+    with connect(sandbox.project) as connection:
+        assert connection.sql("SELECT count(title) FROM pages.latest").fetchall() == [(0,)]
+    sandbox.add_pages([1])
+    sandbox.build()
+    with connect(sandbox.project) as connection:
+        assert connection.sql("SELECT title FROM pages.records").fetchall() == [("PAGE1X",)]
+
+
+def test_a_preview_keeps_text_as_text():
+    preview = markdown_preview(pa.table({"a": ["x | ![i](u) <b>\n\x1b"], "none": [None]}))
+    assert preview.splitlines() == ["| a |", "|---|", "| x \\| \\!\\[i\\](u) \\<b\\> \ufffd |"]
