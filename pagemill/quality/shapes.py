@@ -1,22 +1,25 @@
 """What a JSON Schema says about one place in a value, through `$ref` and unions."""
 
+import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
+
+from pagemill.tasks.schema.document import Document
 
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    root: dict[str, Any]
+    document: Document
     nodes: list[dict[str, Any]]  # every subschema that may apply here
 
     @classmethod
     def of(cls, schema: dict[str, Any]) -> "Shape":
-        return cls(schema, _expand(schema, [schema]))
+        return _root_shape(json.dumps(schema, default=str))
 
     def child(self, key: str | int) -> "Shape":
         """The shape of a property, or of an array's element."""
-        return Shape(self.root, _expand(self.root, [_subschema(node, key) for node in self.nodes]))
+        return Shape(self.document, _expand(self.document, [_subschema(node, key) for node in self.nodes]))
 
     @property
     def properties(self) -> list[str]:
@@ -48,24 +51,16 @@ def _subschema(node: dict[str, Any], key: str | int) -> Any:
     return places[key] if key < len(places) else items
 
 
-def _follow(root: dict[str, Any], reference: str) -> Any:
-    pointer = unquote(reference.partition("#")[2])
-    if pointer and not pointer.startswith("/"):
-        definitions = (root.get("definitions", {}) | root.get("$defs", {})).values()
-        return next((node for node in definitions if isinstance(node, dict) and node.get("$anchor") == pointer), None)
-    node: Any = root
-    for step in pointer.split("/")[1:]:
-        children = {str(index): child for index, child in enumerate(node)} if isinstance(node, list) else node
-        node = children.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(children, dict) else None
-    return node
+@lru_cache(maxsize=32)
+def _root_shape(schema: str) -> Shape:
+    document = Document(json.loads(schema))
+    return Shape(document, _expand(document, [document.root]))
 
 
-def _expand(root: dict[str, Any], pending: list[Any]) -> list[dict[str, Any]]:
+def _expand(document: Document, pending: list[Any]) -> list[dict[str, Any]]:
     seen: dict[int, dict[str, Any]] = {}
     for node in pending:
         if isinstance(node, dict) and id(node) not in seen:
             seen[id(node)] = node
-            if "$ref" in node:
-                pending.append(_follow(root, node["$ref"]))
-            pending += (*node.get("allOf", ()), *node.get("anyOf", ()), *node.get("oneOf", ()))
+            pending += (document.target(node), *node.get("allOf", ()), *node.get("anyOf", ()), *node.get("oneOf", ()))
     return list(seen.values())
