@@ -81,7 +81,7 @@ class GatewayClient:
         `fresh` replaces the stored reply, and without `store` none is read, written or merged.
         Requests with one `affinity`, an image's digest, go to one replica where they can.
         """
-        headers = {wire.STORE: ("replace" if fresh else "use") if store else "skip"}
+        headers = {wire.STORE: ("replace" if fresh else "use") if store else "skip", wire.BRIEF: "1"}
         if partition is not None:
             headers[wire.PARTITION] = quote(partition)
         if affinity:
@@ -91,7 +91,9 @@ class GatewayClient:
         response, data = await self._send("POST", "/v1/chat/completions", body, headers)
         if response.status == 200:
             done = wire.Completion.parse(data)
-            reply = Reply(content=done.content, finish_reason=done.finish_reason, logprobs=done.logprobs)
+            reply = Reply(
+                content=done.content, finish_reason=done.finish_reason, logprobs=done.logprobs, tokens=done.tokens
+            )
             reply.prompt_tokens, reply.completion_tokens = done.prompt_tokens, done.completion_tokens
         else:
             error = self._page_error(response.status, data)

@@ -14,6 +14,7 @@ from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.fleet import Fleet
 from pagemill.gateway.identity import resolved_identity
 from pagemill.gateway.limits import Limits
+from pagemill.gateway.quirks import Adapter
 from pagemill.gateway.request import Dialect
 from pagemill.gateway.reuse import Reuse
 from pagemill.gateway.state import GatewayFolder, Record, sweep_orphans
@@ -42,6 +43,7 @@ class Gateway:
         self.reuse = Reuse(self.folder.replies)
         self.limits = Limits(server.name, settings, self.reuse.spend())
         self.dispatcher = Dispatcher(server, self.fleet, self.limits, self.reuse.save_spend)
+        self.adapter = Adapter()
         names = list(dict.fromkeys([self.fleet.model, settings.model, server.name]))
         identity = resolved_identity(server, self.fleet.manifest)
         self.dialect = Dialect(self.fleet.model, names, identity, settings.extra_body)

@@ -182,7 +182,7 @@ class Dispatcher:
         return await asyncio.shield(self._probe)
 
     async def _send_probe(self) -> Outcome:
-        request = ChatRequest(probe_payload(self._fleet.model), b"", 1, False, (8, 1))
+        request = ChatRequest(probe_payload(self._fleet.model), [], 1, False, (8, 1))
         ticket = Ticket(alone=True)  # so that no other suspect can take it down
         while (outcome := (await self._attempt(request, ticket)).outcome).kind is Kind.UNREACHED:
             await asyncio.sleep(_BACKOFF_S)

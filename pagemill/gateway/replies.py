@@ -5,6 +5,7 @@ import time
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from pagemill.gateway import wire
@@ -35,14 +36,17 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _pack(reply: Completion) -> bytes:
-    data = wire.dumps(
-        [reply.content, reply.finish_reason, reply.logprobs, reply.prompt_tokens, reply.completion_tokens]
-    )
+    fields = [reply.content, reply.finish_reason, reply.logprobs, reply.prompt_tokens, reply.completion_tokens]
+    if reply.tokens:  # Widths compress better than offsets.
+        fields.append([end - start for start, end in pairwise([0, *reply.tokens])])
+    data = wire.dumps(fields)
     return data if len(data) < 200 else zlib.compress(data, 1)
 
 
 def _unpack(data: bytes) -> Completion:
-    return Completion(*wire.loads(data if data.startswith(b"[") else zlib.decompress(data)))
+    reply = Completion(*wire.loads(data if data.startswith(b"[") else zlib.decompress(data)))
+    reply.tokens = reply.tokens and list(accumulate(reply.tokens))
+    return reply
 
 
 class ReplyStore:

@@ -29,7 +29,7 @@ class BadRequestError(Exception):
 @dataclass(slots=True)
 class ChatRequest:
     payload: bytes
-    key: bytes  # of all but the output limit; empty unless it was asked for
+    keys: list[bytes]  # of its stored reply, if one is wanted. A new reply goes under the first.
     limit: int | None
     stream: bool
     token_guess: tuple[int, int]  # prompt and completion
@@ -105,13 +105,16 @@ class Dialect:
             raise BadRequestError("`max_tokens` must be a whole number above 0.")
         limit = limits.get("max_completion_tokens") or limits.get("max_tokens")
         rest = wire.dumps(body)
-        key = b""
-        if keyed:
-            hasher = hashlib.sha256(self.identity.encode())
-            hasher.update(rest)
-            key = hasher.digest()[:16]
+        keys = [self._key(rest)] if keyed else []
+        if keyed and "logprobs" in body:  # It changes no answer. The first release had it in the key all the same.
+            keys.insert(0, self._key(wire.dumps({field: body[field] for field in body if field != "logprobs"})))
         payload = b"".join([wire.dumps({"model": self.model} | limits)[:-1], b",", memoryview(rest)[1:]])
-        return ChatRequest(payload, key, limit, bool(body.get("stream")), (prompt_tokens, limit or _OUTPUT_TOKENS))
+        return ChatRequest(payload, keys, limit, bool(body.get("stream")), (prompt_tokens, limit or _OUTPUT_TOKENS))
+
+    def _key(self, body: bytes) -> bytes:
+        hasher = hashlib.sha256(self.identity.encode())
+        hasher.update(body)
+        return hasher.digest()[:16]
 
     @staticmethod
     def _own_limits(body: dict[str, Any], asked: dict[str, Any]) -> dict[str, Any]:

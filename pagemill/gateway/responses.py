@@ -22,10 +22,12 @@ def error_response(status: int, kind: str, message: str, code: str | None = None
     return web.Response(status=status, body=body, content_type="application/json", headers=headers)
 
 
-def result_response(result: Result) -> web.Response:
+def result_response(result: Result, brief: bool) -> web.Response:
     outcome = result.outcome
     if result.failure is None:
-        response = web.Response(body=outcome.data, content_type="application/json")
+        done = outcome.completion
+        body = done.render(brief) if done and (brief or not outcome.data) else outcome.data
+        response = web.Response(body=body, content_type="application/json")
     else:
         status = {Status.REJECTED: max(outcome.status, 400), Status.TIMEOUT: 504}.get(result.failure, 502)
         response = error_response(status, result.failure, outcome.message, wire.TOO_LONG if outcome.too_long else None)

@@ -67,13 +67,14 @@ class Reuse:
 
     def _stored(self, request: ChatRequest) -> Result | None:
         with self._tolerant():
-            if done := self._store.get(request.key, request.limit):
-                self._commit_soon()
-                return Result(Outcome(Kind.ANSWERED, 200, data=done.render()), attempts=1, replayed=True)
+            for key in request.keys:
+                if done := self._store.get(key, request.limit):
+                    self._commit_soon()
+                    return Result(Outcome(Kind.ANSWERED, 200, completion=done), attempts=1, replayed=True)
         return None
 
     async def answer(self, request: ChatRequest, fresh: bool, ask: Callable[[], Awaitable[Result]]) -> Result:
-        flight = (request.key, request.limit, fresh)
+        flight = (request.keys[-1], request.limit, fresh)
         while leader := self._in_flight.get(flight):
             if result := await asyncio.shield(leader):
                 return replace(result, replayed=True)
@@ -85,9 +86,9 @@ class Reuse:
             result = await ask()
             if done := result.outcome.completion:
                 with self._tolerant():
-                    if fresh:
-                        self._store.drop_finished(request.key)
-                    self._store.put(request.key, request.limit, done)
+                    for key in request.keys if fresh else ():
+                        self._store.drop_finished(key)
+                    self._store.put(request.keys[0], request.limit, done)
                 self._commit_soon()
             return result
         finally:

@@ -5,6 +5,7 @@ import hmac
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
@@ -138,16 +139,16 @@ class Routes:
         self, request: web.BaseRequest, chat: ChatRequest, ticket: Ticket, fresh: bool
     ) -> web.StreamResponse:
         gateway, relay = self._gateway, Relay(request) if chat.stream else None
-        if chat.key and not relay:
-            result = await gateway.reuse.answer(chat, fresh, lambda: gateway.dispatcher.run(chat, ticket))
-        else:
-            result = await gateway.dispatcher.run(chat, ticket, relay)
+        send = partial(gateway.dispatcher.run, ticket=ticket, sink=relay)
+        # An outside caller chose its own parameters, and is told what the server thinks of them.
+        ask = partial(gateway.adapter.ask, chat, send) if wire.STORE in request.headers else partial(send, chat)
+        result = await (gateway.reuse.answer(chat, fresh, ask) if chat.keys and not relay else ask())
         gateway.results[result.failure or ("replayed" if result.replayed else "answered")] += 1
         if not result.replayed:
             self._metrics.latency.observe(result.latency_s)
         if relay and relay.begun:
             return await relay.finish(result.failure, result.outcome.message)
-        return result_response(result)
+        return result_response(result, brief=wire.BRIEF in request.headers)
 
     async def _tokenize(self, request: web.BaseRequest) -> web.Response:
         body, fleet = parse_body(await self._read(request)), self._gateway.fleet

@@ -38,7 +38,10 @@ class Reply:
     too_long: bool = False  # rejected because the prompt does not fit the context
     content: str | None = None
     finish_reason: str | None = None
-    logprobs: list[float] | None = None
+    logprobs: list[float] | None = None  # of each token; under a schema, among the tokens that its grammar allows
+    # For each of those, the offset in `content` just past the last character that it has a part in. A token that
+    # only finishes a character, or lies outside the content, ends where the one before it did.
+    tokens: list[int] | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0
     started_at: float = 0.0  # when a slot was bound, in seconds since the epoch

@@ -8,10 +8,13 @@ from typing import Any
 
 import orjson
 
+from pagemill.gateway.tokens import logprobs_of, token_ends
+
 # On a request, percent-encoded: the arguments of `GatewayClient.chat`.
 PARTITION = "X-Pagemill-Partition"
 AFFINITY = "X-Pagemill-Affinity"
 STORE = "X-Pagemill-Store"  # use, replace or skip
+BRIEF = "X-Pagemill-Brief"  # The caller reads what `Completion.render(brief=True)` writes.
 # On a response: [started_at, latency_s, attempts, replica, replayed].
 TRACE = "X-Pagemill-Trace"
 
@@ -19,6 +22,7 @@ TRACE = "X-Pagemill-Trace"
 UNAVAILABLE = "server_unavailable"
 QUEUE_FULL = "queue_full"
 TOO_LONG = "context_length_exceeded"  # an error's `code`
+_BRIEF = "pagemill_tokens"
 
 
 def loads(data: bytes) -> Any:
@@ -56,6 +60,7 @@ class Completion:
     logprobs: list[float] | None
     prompt_tokens: int
     completion_tokens: int
+    tokens: list[int] | None = None  # as in `Reply`
 
     @classmethod
     def parse(cls, data: bytes) -> "Completion":
@@ -65,25 +70,35 @@ class Completion:
             content, steps = choice["message"].get("content"), (choice.get("logprobs") or {}).get("content")
             if isinstance(content, list):
                 content = "".join(part["text"] for part in content if part.get("type") == "text")
+            content = content if isinstance(content, str) else None
+            if _BRIEF in body:
+                logprobs, tokens = body[_BRIEF]
+            else:
+                logprobs = logprobs_of(steps)
+                tokens = token_ends(steps, content) if logprobs and content else None
             return cls(
-                content if isinstance(content, str) else None,
+                content,
                 choice.get("finish_reason"),
-                [float(step["logprob"]) for step in steps] if steps else None,
+                logprobs,
                 int(usage.get("prompt_tokens") or 0),
                 int(usage.get("completion_tokens") or 0),
+                tokens,
             )
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError("not a chat completion") from error
 
-    def render(self) -> bytes:
+    def render(self, brief: bool) -> bytes:
+        """`brief` gives the tokens as two lists, which cost the pipeline a tenth as much to read."""
+        steps = [] if brief else [{"logprob": value} for value in self.logprobs or ()]
         choice = {
             "index": 0,
             "message": {"role": "assistant", "content": self.content},
             "finish_reason": self.finish_reason,
-            "logprobs": self.logprobs and {"content": [{"logprob": value} for value in self.logprobs]},
+            "logprobs": {"content": steps} if steps else None,
         }
         usage = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
-        return dumps({"object": "chat.completion", "choices": [choice], "usage": usage})
+        body = {"object": "chat.completion", "choices": [choice], "usage": usage}
+        return dumps(body | ({_BRIEF: [self.logprobs, self.tokens]} if brief else {}))
 
 
 def allow_many_connections() -> None:

@@ -11,12 +11,12 @@ TEXT = st.none() | st.text(max_size=300) | st.just("\ud83d" + "x" * 300)
 LOGPROBS = st.none() | st.lists(st.floats(-9999, 0), min_size=1)
 
 
-@given(TEXT, LOGPROBS)
-def test_a_reply_comes_back_as_it_was(content, logprobs):
-    reply = Completion(content, "stop", logprobs, 3, 4)
+@given(TEXT, LOGPROBS, st.none() | st.lists(st.integers(0, 300), min_size=1).map(sorted))
+def test_a_reply_comes_back_as_it_was(content, logprobs, tokens):
+    reply = Completion(content, "stop", logprobs, 3, 4, tokens)
     with closing(ReplyStore(":memory:")) as store:
         store.put(b"k", 10, reply)
-        assert Completion.parse(store.get(b"k", 10).render()) == reply
+        assert Completion.parse(store.get(b"k", 10).render(brief=True)) == reply
 
 
 def test_which_limits_a_reply_serves(tmp_path):

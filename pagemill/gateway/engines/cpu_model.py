@@ -18,6 +18,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from pagemill.errors import UsageError
 from pagemill.gateway.engines.chat import ChatRequest, ReplyText, RequestError, Step, TokenizeRequest
 from pagemill.gateway.engines.resolve import Model
+from pagemill.gateway.tokens import LOWEST_LOGPROB
 
 # A CPU reads a prompt slowly, so a longer one would not be answered within the request's time limit.
 _DEFAULT_CONTEXT_TOKENS = 4096
@@ -25,7 +26,6 @@ _DEFAULT_IMAGE_EDGE = 1024
 _MAX_CHARACTERS_PER_TOKEN = 128
 _MAX_IMAGE_PIXELS = 50_000_000
 _GRAMMAR_CACHE_BYTES = 256 * 2**20
-_LOWEST_LOGPROB = -9999.0  # JSON has no infinity
 # A model that takes more inputs than these places its tokens by the image's shape, so its cache cannot be shared.
 _PLAIN_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_attention_mask"}
 
@@ -110,6 +110,7 @@ class CpuModel:
         vocabulary = xgrammar.TokenizerInfo.from_huggingface(
             self.tokenizer, vocab_size=config.get_text_config().vocab_size, stop_token_ids=self.end_tokens
         )
+        self.token_bytes: list[bytes] = vocabulary.decoded_vocab
         self._compiler = xgrammar.GrammarCompiler(vocabulary, cache_limit_bytes=_GRAMMAR_CACHE_BYTES)
         self._last_image: tuple[Any, Any] = (None, None)
         self._abort = threading.Event()
@@ -239,13 +240,13 @@ class _Decoding:
             mask = xgrammar.allocate_token_bitmask(1, scores.shape[-1])
             self._matcher.fill_next_token_bitmask(mask)
             xgrammar.apply_token_bitmask_inplace(scores, mask, backend="cpu")
-        self._logprobs = scores[0].log_softmax(-1)
+        self._logprobs = scores[0].log_softmax(-1)  # after the mask, as in vLLM
         return scores
 
     def _describe(self, token: int) -> dict[str, Any]:
-        text = self._model.tokenizer.decode([token])
-        logprob = max(float(self._logprobs[token]), _LOWEST_LOGPROB)
-        return {"token": text, "logprob": logprob, "bytes": list(text.encode())}
+        data = self._model.token_bytes[token]
+        logprob = max(float(self._logprobs[token]), LOWEST_LOGPROB)
+        return {"token": data.decode(errors="replace"), "logprob": logprob, "bytes": list(data)}
 
     def take(self, sequence: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
         token = int(sequence[0, -1])
