@@ -22,10 +22,10 @@ from typing import Any
 from benchmarks.tools.fact_survival import FIELDS, gold_pages
 from pagemill.convert.html.convert import convert_html
 from pagemill.convert.html.settings import ConverterSettings
+from pagemill.decoding import to_text
 from pagemill.errors import ItemError
 from pagemill.quality.cells import alternatives
 from pagemill.quality.grounding import ground
-from pagemill.sources.charset import decode_html
 from pagemill.tasks.scores import same_value
 from pagemill.tasks.values.numbers import number_readings
 
@@ -34,7 +34,7 @@ Labels = dict[str, list[Any]]
 
 def _pages(web: Path) -> Iterator[tuple[str, str, Labels]]:
     for name, key, row in gold_pages(web):
-        html = decode_html(gzip.decompress((web / key).read_bytes()), None)
+        html = to_text(gzip.decompress((web / key).read_bytes()), None)
         try:
             text = convert_html(html, row["url"], ConverterSettings(), web).markdown
         except ItemError:

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from pagemill.decoding import plain_newlines, to_text
 from pagemill.errors import UsageError
-from pagemill.sources.textfiles import decode_text
 
 MAX_BYTES = 1_000_000
 MAX_NODES = 100_000
@@ -40,7 +40,9 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path} cannot be read ({error.strerror}); check the path.") from error
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is over the limit of {MAX_BYTES:,} bytes; check that it is the right file.")
-    return decode_text(data, str(path))
+    if "\0" in (text := to_text(data)):
+        raise UsageError(f"{path} is not a text file: save it as UTF-8.")
+    return plain_newlines(text)
 
 
 class YamlFile:

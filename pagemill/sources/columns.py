@@ -7,6 +7,7 @@ from datetime import date, time
 from functools import lru_cache
 from typing import Any
 
+from pagemill.decoding import encodable
 from pagemill.errors import ItemError, UsageError
 from pagemill.sources.items import skipped
 from pagemill.sources.model import Capture
@@ -14,7 +15,6 @@ from pagemill.sources.settings import ReadSettings
 from pagemill.sources.source import Source
 from pagemill.sources.table import Table, find_column
 from pagemill.sources.tabular import open_table
-from pagemill.sources.textfiles import encodable
 from pagemill.sources.times import parse_time
 
 # The names that are tried for each role, unless its key (html_column and so on) is set.

@@ -1,4 +1,8 @@
-"""CSV and TSV as spreadsheets save them."""
+"""CSV and TSV as spreadsheets save them.
+
+Libraries' sniffers take the commas of a page in a cell for separators, and `csv` cannot pass a cell that is over a
+limit (tests/sources/test_libraries.py).
+"""
 
 import csv
 import re

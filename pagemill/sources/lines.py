@@ -5,15 +5,16 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, BinaryIO, Self
 
+from resiliparse.parse.encoding import detect_encoding
+
+from pagemill.decoding import plain_newlines, to_text
 from pagemill.errors import ItemError
 from pagemill.sources.media import ending_of
 from pagemill.sources.source import Part
 from pagemill.sources.streams import chunks_of
 from pagemill.sources.table import Place, Row, find_column
-from pagemill.sources.textfiles import guess_encoding, marked_encoding, wide_encoding, with_plain_newlines
 
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_ROWS = 100
@@ -24,16 +25,15 @@ _NO_ROW = re.compile(rb"[\s\x1a]*+(?:\Z|#|//|```)")  # blank, a comment, or a co
 _LIST_KEYS = ("data", "rows", "records", "items", "questions")
 
 
-def _as_utf8(codec: str, stream: BinaryIO) -> Iterator[bytes]:
-    return (text.encode() for text in codecs.iterdecode(chunks_of(stream), codec, "replace"))
+def _as_utf8(stream: BinaryIO) -> Iterator[bytes]:
+    return (text.encode() for text in codecs.iterdecode(chunks_of(stream), "utf-16", "replace"))
 
 
 def with_byte_lines(part: Part) -> Part:
     """Rows are found by their newline bytes, so UTF-16 and lines that end in CR alone are spooled anew."""
     _, head = part.head()
-    codec = marked_encoding(head) or wide_encoding(head)
-    if codec and codec != "utf-8-sig":
-        return with_byte_lines(part.converted(codec, partial(_as_utf8, codec)))
+    if detect_encoding(head) == "utf-16-le":
+        return with_byte_lines(part.converted("utf-16", _as_utf8))
     if re.match(rb"[^\r\n]*\r[^\r\n]", head.lstrip()):
         return part.converted("newlines", lambda stream: (c.replace(b"\r", b"\n") for c in chunks_of(stream)))
     return part
@@ -56,7 +56,7 @@ class TextTable(ABC):
         self.limit = _ROW_BYTES_PER_PAGE_BYTE * part.source.settings.max_page_bytes + _SAMPLE_BYTES
         with part.open() as stream:
             sample = stream.read(_SAMPLE_BYTES)
-        self._codec = guess_encoding(sample)
+        self._charset = detect_encoding(sample)  # one row is too little to tell by
         self.first = Place(1, 1, len(codecs.BOM_UTF8) if sample.startswith(codecs.BOM_UTF8) else 0)
 
     @abstractmethod
@@ -67,11 +67,7 @@ class TextTable(ABC):
     def _parse(self, text: str) -> dict[str, Any]: ...
 
     def decode(self, data: bytes) -> str:
-        try:
-            text = data.decode(self._codec)
-        except UnicodeDecodeError:
-            text = data.decode(guess_encoding(data), "replace")
-        return with_plain_newlines(text).lstrip("\ufeff")
+        return plain_newlines(to_text(data, self._charset))
 
     def _all_records(self, start: Place | None) -> Iterator[tuple[Place, bytes | ItemError]]:
         too_long = ItemError(f"the row is longer than {self.limit} bytes, which is past max_page_bytes")

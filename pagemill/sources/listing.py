@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from pagemill.sources.locations import (
     remember_credentials,
 )
 from pagemill.sources.model import SourceFile
+from pagemill.sources.times import parse_time
 
 __all__ = ["check_source", "describe", "exists", "list_files", "locate", "looks_unfinished"]
 
@@ -55,12 +55,9 @@ def _matches(parts: Sequence[str], patterns: Sequence[str], folder: bool = False
 
 
 def _seconds(value: Any) -> float:
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value) if value[:1].isdigit() else parsedate_to_datetime(value)
-        except ValueError:
-            return 0
-    return value.timestamp() if isinstance(value, datetime) else float(value or 0)
+    if isinstance(value, int | float):
+        return float(value)
+    return time.timestamp() if (time := value if isinstance(value, datetime) else parse_time(value)) else 0
 
 
 def _remote_file(name: str, info: dict[str, Any]) -> SourceFile:

@@ -4,8 +4,8 @@ import re
 from enum import StrEnum
 
 from pagemill.convert.kinds import Kind
+from pagemill.decoding import to_text
 from pagemill.sources.locations import is_web
-from pagemill.sources.textfiles import marked_encoding, wide_encoding
 
 
 class Container(StrEnum):
@@ -51,7 +51,8 @@ _DOCUMENTS = {
 }
 _ARCHIVE = re.compile(rb"\s*(?:WARC/\d\.\d+\r?\n|filedesc://)")
 _HTML = re.compile(r"\s*(?:(?><\?xml.*?>|<!--.*?-->)\s*)*<(?:!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w:.-]+)""", re.I)
 
 
 def ending_of(name: str) -> str:
@@ -78,12 +79,18 @@ def document_type(head: bytes, claimed: str | None = None) -> str | None:
 
 
 def looks_like_html(head: bytes) -> bool:
-    return _HTML.match(head.decode(marked_encoding(head) or wide_encoding(head) or "latin-1", "ignore")) is not None
+    return _HTML.match(to_text(head)) is not None
 
 
 def looks_binary(head: bytes) -> bool:
-    many = len(_CONTROL.findall(head)) > max(8, len(head) // 20)
-    return many and not (marked_encoding(head) or wide_encoding(head) or looks_like_html(head))
+    text = to_text(head) if _CONTROL.search(head.decode("latin-1")) else ""
+    return len(_CONTROL.findall(text)) > max(8, len(head) // 20) and not _HTML.match(text)
+
+
+def charset_in(content_type: str) -> str | None:
+    """The charset parameter of a Content-Type."""
+    match = _CHARSET.search(content_type)
+    return match[1].lower() if match else None
 
 
 def is_archive(head: bytes) -> bool:

@@ -1,4 +1,7 @@
-"""The records of a WARC or ARC file, and the way back to the next whole one after damage."""
+"""The records of a WARC or ARC file, and the way back to the next whole one after damage.
+
+FastWARC is no faster, reads no ARC, and passes over some damage in silence (tests/sources/test_libraries.py).
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +14,7 @@ from pagemill.sources.streams import GZIP_MAGIC, Cursor, CutShortError, DamagedE
 
 _MAX_HEADER_BYTES = 1 << 18
 _MAX_START_BYTES = 4096
+_MOST_SKIMMED = 1 << 21
 _NOT_ITEMS = {"warcinfo", "request", "metadata"}
 _ARC_LINE = rb"([a-z]{2,12}:[^\r\n]{1,3900}?) [\da-fA-F.:-]{1,45} (\d{12,14}) ([^\r\n]{0,120}) (\d{1,15})\r?\n"
 _WARC_LINE = rb"WARC/\d\.\d{1,2}\r?\n"
@@ -180,9 +184,27 @@ def _next_member(stream: BinaryIO, position: int) -> Cursor:
     return cursor
 
 
+def _skim(cursor: Cursor) -> Record | None:
+    """Passes a large member with only its header unpacked. A member ends in its unpacked size, which vouches for it."""
+    record, packed = Record(cursor.position, 0, {}), cursor.peek(_MAX_START_BYTES)
+    if GZIP_MAGIC in packed[1:]:
+        return None
+    try:
+        start = Cursor.of(next(inflate_member(Cursor.of(packed), "gzip")))
+        record.headers = _read_headers(start) or {}
+        size = start.position + int(record.headers["content-length"]) + len(b"\r\n\r\n")
+        trailer = size.to_bytes(4, "little")
+    except (DamagedError, KeyError, ValueError, OverflowError):
+        return None
+    return record if cursor.skip_before(GZIP_MAGIC, trailer, min(size + _MAX_START_BYTES, _MOST_SKIMMED)) else None
+
+
 def gzipped_records(stream: BinaryIO, start: int, read_block: BlockReader | None = None) -> Iterator[Record]:
     cursor = Cursor.at(stream, start)
     while cursor.find(_NOT_PADDING):
+        if read_block is None and (record := _skim(cursor)):
+            yield record
+            continue
         member = _Member(cursor)
         yield from member.records(read_block)
         if member.fault:

@@ -1,13 +1,15 @@
 """One record of an archive as a capture: its HTTP head, and its body with every encoding undone."""
 
+import io
 import re
+
+from warcio.bufferedreaders import ChunkedDataReader
 
 from pagemill.convert.kinds import Kind
 from pagemill.errors import ItemError
 from pagemill.sources import items
-from pagemill.sources.charset import charset_in
 from pagemill.sources.locations import is_web
-from pagemill.sources.media import KINDS, document_type, looks_binary, looks_like_html
+from pagemill.sources.media import KINDS, charset_in, document_type, looks_binary, looks_like_html
 from pagemill.sources.model import Capture
 from pagemill.sources.records import Record, parse_headers, read_head
 from pagemill.sources.scans import looks_like_paper
@@ -16,8 +18,6 @@ from pagemill.sources.streams import Cursor, DamagedError, compression_of, infla
 from pagemill.sources.times import parse_time
 
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})", re.I)
-_CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,12})[ \t]*(?:;[^\r\n]{0,256})?\r?\n")
-_LINE_END = re.compile(rb"\r?\n")
 _VAGUE_TYPES = {None, "application/octet-stream", "binary/octet-stream", "application/x-pdf", "image/jpg"}
 _LABELLED_CODECS = {"br": ("brotli",), "deflate": ("zlib", "deflate")}
 _MOST_ENCODINGS = 3
@@ -45,23 +45,6 @@ def _read_http(capture: Capture, cursor: Cursor, end: int) -> dict[str, str] | N
     return headers
 
 
-def _dechunk(body: bytes) -> tuple[bytes, bool]:
-    """The body, and whether it is whole. Many crawlers join the chunks but keep the header that announces them."""
-    pieces, at = [], 0
-    while size_line := _CHUNK_SIZE.match(body, at):
-        if not (size := int(size_line[1], 16)):
-            return b"".join(pieces), True
-        at = size_line.end() + size
-        pieces.append(body[size_line.end() : at])
-        if line_end := _LINE_END.match(body, at):
-            at = line_end.end()
-        elif at < len(body) - 1:
-            break
-    if not pieces or (len(pieces) == 1 and at < len(body) - 16):
-        return body, True
-    return b"".join(pieces), at == len(body)
-
-
 def _unpack(body: bytes, label: str, capture: Capture, settings: ReadSettings) -> bytes:
     """Undoes one encoding. A label may be stale or missing, so gzip and zstd are told by their bytes."""
     codec = compression_of(body)
@@ -84,8 +67,9 @@ def _is_plain(head: bytes) -> bool:
 
 def _decode(body: bytes, http: dict[str, str], capture: Capture, settings: ReadSettings) -> bytes:
     if "chunked" in http.get("transfer-encoding", "").lower():
-        body, whole = _dechunk(body)
-        if not whole and not capture.truncated:
+        # Many crawlers join the chunks but keep the header that announces them. Such a body comes back as it is.
+        chunks, body = body, ChunkedDataReader(io.BytesIO(body)).read()
+        if not (capture.truncated or body == chunks or chunks.endswith((b"\r\n", b"\n0"))):
             capture.truncated, capture.error = True, "the body is truncated: its last chunk is cut short"
     labels = http.get("content-encoding", "").lower().split(",")
     for label in reversed(labels[-_MOST_ENCODINGS:]):

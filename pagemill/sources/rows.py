@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from pagemill.convert.kinds import Kind
+from pagemill.decoding import encodable
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.columns import CONTENT_ROLES, Columns, embedded_bytes, unusable
@@ -14,7 +15,6 @@ from pagemill.sources.model import Capture, Span
 from pagemill.sources.settings import Wanted
 from pagemill.sources.source import Source
 from pagemill.sources.table import Place, find_column
-from pagemill.sources.textfiles import encodable
 from pagemill.status import Status
 
 _MARKUP = re.compile(rb"[\s\xef\xbb\xbf]*<(?:!doctype|!--|\?xml|[a-z][a-z0-9]*[\s>])", re.I)

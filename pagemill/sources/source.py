@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from pagemill.decoding import encodable
 from pagemill.digest import digest
 from pagemill.errors import ItemError
 from pagemill.sources.locations import filesystem, is_remote, is_web, locate, reaching
@@ -15,7 +16,6 @@ from pagemill.sources.model import Capture, SourceFile
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.spool import spool
 from pagemill.sources.streams import MOST_EXPANSION, Cursor, DamagedError, compression_of, inflate, ranged
-from pagemill.sources.textfiles import encodable
 
 _HEAD_BYTES = 4096
 _SMALL_BYTES = 1 << 23
@@ -112,15 +112,12 @@ class Part:
             return codec, head
 
     def window(self, start: int, size: int) -> "Part":
-        def fetch(stream: BinaryIO, first: int, end: int) -> bytes:
-            stream.seek(start + first)
-            return stream.read(end - first)
+        def fetch(first: int, end: int) -> bytes:
+            with self.open() as stream:
+                stream.seek(start + first)
+                return stream.read(end - first)
 
-        def open_window() -> BinaryIO:
-            stream = self.open()
-            return ranged(partial(fetch, stream), size, stream.close)
-
-        return Part(self.source, open_window, (*self.key, start, size))
+        return Part(self.source, partial(ranged, fetch, size), (*self.key, start, size))
 
     def spooled(self, step: Any, write: Callable[[Path], None]) -> Path:
         return spool(self.source.state_dir, digest(self.key, step), write)

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import brotli
 import zstandard
+from fsspec.spec import AbstractBufferedFile
 from isal import isal_zlib
 
 from pagemill.errors import ItemError
@@ -91,6 +92,15 @@ class Cursor:
         self._at = position - self._base
         return True
 
+    def skip_before(self, mark: bytes, tail: bytes, most: int) -> bool:
+        """Moves on to the next `mark` if it lies within `most` bytes and follows `tail`."""
+        while (at := self._buffer.find(mark, self._at + 1)) < 0:
+            if len(self._buffer) - self._at > most or not self._extend():
+                return False
+        if found := self._buffer.endswith(tail, self._at, at):
+            self._at = at
+        return found
+
     def find(self, pattern: re.Pattern[bytes], longest: int = 1) -> bool:
         """Moves to the next match, which is at most `longest` bytes long, or to the end."""
         while not (match := pattern.search(self._buffer, self._at)):
@@ -106,44 +116,21 @@ def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
     return iter(partial(stream.read, _CHUNK), b"")
 
 
-class _Ranges(io.RawIOBase):
-    def __init__(self, fetch: Callable[[int, int], bytes], size: int, on_close: Callable[[], None] | None) -> None:
-        self._fetch, self._size, self._on_close = fetch, size, on_close
-        self._position, self._held, self._held_at = 0, b"", 0
+class _Ranges(AbstractBufferedFile):
+    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
+        self._fetch, self._fetched_to = fetch, None
+        super().__init__(None, "", block_size=_CHUNK, size=size)
 
-    def close(self) -> None:
-        if self._on_close:
-            self._on_close()
-        super().close()
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
-            return 0
-        at = self._position - self._held_at
-        if not 0 <= at < len(self._held):
-            # Ranges grow while the reading is in order, so a look at a header stays cheap and a scan is fast.
-            ahead = min(4 * len(self._held), _LARGEST_RANGE) if at == len(self._held) else 0
-            end = min(self._position + max(len(buffer), ahead, _CHUNK), self._size)
-            self._held, self._held_at, at = self._fetch(self._position, end), self._position, 0
-        data = memoryview(self._held)[at : at + len(buffer)]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        # Ranges grow while the reading is in order, so a look at a header stays cheap and a scan is fast.
+        self.cache.blocksize = min(4 * (end - start), _LARGEST_RANGE) if start == self._fetched_to else _CHUNK
+        self._fetched_to = end
+        return self._fetch(start, end)
 
 
-def ranged(fetch: Callable[[int, int], bytes], size: int, on_close: Callable[[], None] | None = None) -> BinaryIO:
+def ranged(fetch: Callable[[int, int], bytes], size: int) -> BinaryIO:
     """A seekable file over a function that gives the bytes from a start to an end."""
-    return io.BufferedReader(_Ranges(fetch, size, on_close))
+    return io.BufferedReader(_Ranges(fetch, size))  # pyright: ignore
 
 
 def compression_of(head: bytes) -> str | None:

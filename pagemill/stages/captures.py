@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pagemill.decoding import encodable
 from pagemill.pipeline.bodies import Bodies
 from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
-from pagemill.sources.textfiles import encodable
 from pagemill.stages.revisits import resolve_revisits
 from pagemill.stages.work import Made, Row, Work
 from pagemill.tasks.schema.text import storable

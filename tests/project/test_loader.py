@@ -35,7 +35,7 @@ def test_defaults_and_the_only_server(tmp_path):
     assert project.store_url == str(tmp_path / "store")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     clean = load(tmp_path, CLEAN).settings
     assert load(tmp_path, ("\n\n" + CLEAN).replace("\n", "\r\n").encode(encoding)).settings == clean

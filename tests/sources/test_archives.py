@@ -11,6 +11,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pagemill.sources.records import _Member
 from tests.support.sources import Folder, bodies, http, members, page, page_records, record, statuses
 
 PAGES = [page(n) for n in range(9)]
@@ -97,6 +98,27 @@ def test_a_corrupt_member_costs_only_itself(tmp_path, victim, at, size):
     _, captures = folder.check_splits(folder.write("a.warc.gz", b"".join(pieces)), 4)
     assert bodies(captures) == PAGES[:victim] + PAGES[victim + 1 :]
     assert captures[victim].status == "unreadable"
+
+
+LARGE = [record(http(page(n) + random.Random(n).randbytes(6000).hex().encode())) for n in range(9)]
+
+
+def test_planning_unpacks_only_the_headers_of_large_members(tmp_path, monkeypatch):
+    unpacked, records = [], _Member.records
+    monkeypatch.setattr(_Member, "records", lambda *arguments: unpacked.append(1) or records(*arguments))
+    folder = Folder(tmp_path)
+    spans = folder.plan(folder.write("a.warc.gz", b"".join(members(LARGE * 5))), 15)
+    assert [span.items for span in spans] == [15, 15, 15]
+    assert len(unpacked) == 4  # three to learn how it is packed, and the last
+
+
+@given(victim=st.integers(3, 8), at=st.integers(1, 6000), lost=st.sampled_from([0, 30, 10_000]))
+def test_damage_to_a_large_member_gives_rows_that_match_the_plan(tmp_path, victim, at, lost):
+    pieces = members(LARGE)
+    pieces[victim] = pieces[victim][: at + 10] + b"?" + pieces[victim][at + 10 + lost :]
+    folder = Folder(tmp_path)
+    _, captures = folder.check_splits(folder.write("a.warc.gz", b"".join(pieces)), 4)
+    assert statuses(captures) == ["ok"] * victim + ["unreadable"] + ["ok"] * (8 - victim)
 
 
 @pytest.mark.parametrize("packing", PACKINGS)

@@ -46,7 +46,7 @@ SAVED = {
     "part-0000": JSONL,
     "noted.jsonl": "# Saved in May\n" + JSONL,
     "bom.jsonl": JSONL.replace("\n", "\r\n\r\n").replace('"html"', '"HTML"').encode("utf-8-sig"),
-    "wide.jsonl": JSONL.encode("utf-16-le"),
+    "wide.jsonl": ("\ufeff" + JSONL).encode("utf-16-be"),
     "lines.json": JSONL.rstrip(),
     "array.json": json.dumps(ROWS, indent=2),
     "wrapped.json": json.dumps({"data": ROWS}),

@@ -13,14 +13,13 @@ from pydantic import BaseModel, ValidationError
 
 from pagemill.blob import Blob
 from pagemill.convert.kinds import Kind
+from pagemill.decoding import encodable
 from pagemill.errors import ItemError
 from pagemill.pipeline.bodies import Body
 from pagemill.sources import items
-from pagemill.sources.charset import charset_in
-from pagemill.sources.media import KINDS, document_type, looks_like_html, named_type
+from pagemill.sources.media import KINDS, charset_in, document_type, looks_like_html, named_type
 from pagemill.sources.model import Capture
 from pagemill.sources.settings import ReadSettings
-from pagemill.sources.textfiles import encodable
 from pagemill.status import Status
 from pagemill.tasks.schema.text import brief
 from pagemill.web.service.bodies import Form, Received, Unpacker, Upload, media_type_of, read_form
