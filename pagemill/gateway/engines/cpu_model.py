@@ -13,10 +13,10 @@ import torch
 import transformers
 import xgrammar
 from PIL import Image
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from pagemill.errors import UsageError
 from pagemill.gateway.engines.chat import ChatRequest, ReplyText, RequestError, Step, TokenizeRequest
+from pagemill.gateway.engines.cpu_speed import TextRunner, pack_weights, tune_torch
 from pagemill.gateway.engines.resolve import Model
 from pagemill.gateway.tokens import LOWEST_LOGPROB
 
@@ -52,16 +52,6 @@ def _torch_dtype(name: str) -> torch.dtype:
     return torch.bfloat16 if name == "bfloat16" else torch.float32
 
 
-def _float32_attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> tuple[Any, None]:
-    """For one new token, torch's CPU attention takes ten times as long in bfloat16 as in float32."""
-    mask = mask.float() if mask is not None and mask.is_floating_point() else mask
-    output, _ = sdpa_attention_forward(module, query.float(), key.float(), value.float(), mask, **options)
-    return output.to(query.dtype), None
-
-
-transformers.AttentionInterface.register("sdpa", _float32_attention)
-
-
 def _open_image(data: bytes) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(data))
@@ -86,6 +76,7 @@ class CpuModel:
         text_only: bool = False,
         image_edge: int | None = None,
     ) -> None:
+        tune_torch()
         config = transformers.AutoConfig.from_pretrained(name, revision=revision)
         limit = Model(name, revision, config.to_dict()).context_tokens or _DEFAULT_CONTEXT_TOKENS
         self.context_tokens = min(limit, context_tokens or _DEFAULT_CONTEXT_TOKENS)
@@ -103,7 +94,8 @@ class CpuModel:
 
         loader = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
         self._model: Any = loader.from_pretrained(name, revision=revision, dtype=_torch_dtype(dtype))
-        self._sees = sees
+        pack_weights(self._model)
+        self._sees, self._runner = sees, TextRunner(self._model)
         ends = self._model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id]
         self.end_tokens = sorted({token for token in ends if token is not None})
@@ -111,7 +103,9 @@ class CpuModel:
             self.tokenizer, vocab_size=config.get_text_config().vocab_size, stop_token_ids=self.end_tokens
         )
         self.token_bytes: list[bytes] = vocabulary.decoded_vocab
-        self._compiler = xgrammar.GrammarCompiler(vocabulary, cache_limit_bytes=_GRAMMAR_CACHE_BYTES)
+        self._compiler = xgrammar.GrammarCompiler(
+            vocabulary, max_threads=torch.get_num_threads(), cache_limit_bytes=_GRAMMAR_CACHE_BYTES
+        )
         self._last_image: tuple[Any, Any] = (None, None)
         self._abort = threading.Event()
         for layers in self._model.modules():
@@ -193,7 +187,6 @@ class CpuModel:
     ) -> None:
         """Emits each token as it is chosen. Raises `AbortedError` within one layer's time of `abort` being set."""
         self._abort = abort
-        torch.backends.mkldnn.set_flags(True)
         # As in vLLM, a reply is clamped to the room that the prompt leaves.
         room = self.context_tokens - len(prompt.tokens)
         room = min(room, request.max_completion_tokens or request.max_tokens or room)
@@ -201,6 +194,8 @@ class CpuModel:
         sampling: dict[str, Any] = {"do_sample": False}
         if (request.temperature or 0) > 1e-5:
             sampling = {"do_sample": True, "temperature": request.temperature, "top_p": request.top_p or 1.0}
+        elif self._runner.usable and not self._sees and request.repetition_penalty in (None, 1):
+            return self._runner.run(prompt.tokens, decoding.choose, decoding.forced)
         if request.seed is not None:
             torch.manual_seed(request.seed)
         self._model.generate(
@@ -234,8 +229,7 @@ class _Decoding:
         self._tokens: list[int] = []
         self._logprobs = torch.empty(0)
 
-    def constrain(self, _: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        torch.backends.mkldnn.set_flags(False)  # It is the faster for a whole prompt, and the slower for one token.
+    def constrain(self, _: torch.Tensor | None, scores: torch.Tensor) -> torch.Tensor:
         if self._matcher:
             mask = xgrammar.allocate_token_bitmask(1, scores.shape[-1])
             self._matcher.fill_next_token_bitmask(mask)
@@ -249,7 +243,21 @@ class _Decoding:
         return {"token": data.decode(errors="replace"), "logprob": logprob, "bytes": list(data)}
 
     def take(self, sequence: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
-        token = int(sequence[0, -1])
+        return torch.tensor([self._accept(int(sequence[0, -1]))])
+
+    def choose(self, scores: torch.Tensor) -> int | None:
+        token = int(self.constrain(None, scores).argmax())
+        return None if self._accept(token) else token
+
+    def forced(self) -> list[int]:
+        try:
+            text = self._matcher.find_jump_forward_string() if self._matcher else ""
+        except UnicodeDecodeError:  # It begins inside a character.
+            return []
+        return self._model.tokenizer.encode(text, add_special_tokens=False) if len(text) > 1 else []
+
+    def _accept(self, token: int) -> bool:
+        """Whether it ends the reply."""
         self._tokens.append(token)
         if self._matcher:
             self._matcher.accept_token(token)
@@ -261,4 +269,4 @@ class _Decoding:
         reason = "stop" if ended or self._text.stopped else "length" if full else None
         others = [self._describe(other) for other in self._logprobs.topk(self._alternatives).indices.tolist()]
         self._emit(Step(text, self._describe(token) | {"top_logprobs": others}, reason))
-        return torch.tensor([reason is not None])
+        return reason is not None

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pagemill.gateway.engines.launch import plan_launch
 from pagemill.gateway.engines.settings import Server, ServerSettings
+from pagemill.gateway.wire import Completion
 from tests.support.simulator import free_port, listening, wait_until
 
 pytestmark = pytest.mark.model
@@ -95,6 +96,22 @@ def test_a_stream_gives_the_same_reply_with_its_logprobs(client):
     for token in choice.logprobs.content:
         assert token.logprob == token.top_logprobs[0].logprob
         assert 0 < sum(math.exp(other.logprob) for other in token.top_logprobs) <= 1.001
+
+
+def test_guessing_ahead_and_the_kept_prompt_change_no_reply(client):
+    text, options = "We sell fine things. " * 60 + PAGE, {"response_format": constrained(SCHEMA), "logprobs": True}
+    first, again = (ask(client, text, **options).choices[0] for _ in range(2))
+    one_by_one = ask(client, text, extra_body={"repetition_penalty": 1 + 1e-9}, **options).choices[0]
+    assert first == again
+    assert first.message.content == one_by_one.message.content
+
+
+def test_tokens_have_their_places_under_a_grammar(client):
+    reply = ask(client, "hi", response_format=constrained({"const": "Zoë 🦩 5"}), logprobs=True)
+    done = Completion.parse(reply.model_dump_json().encode())
+    assert len(done.tokens) == len(done.logprobs) == done.completion_tokens
+    assert done.tokens.count(done.content.index("🦩") + 1) > 1
+    assert done.tokens[-2:] == [len(done.content)] * 2
 
 
 def test_a_seed_fixes_a_sample(client):
