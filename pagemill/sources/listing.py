@@ -4,29 +4,22 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pagemill.errors import ItemError, PagemillError, UsageError
-from pagemill.sources.locations import (
-    filesystem,
-    is_remote,
-    is_web,
-    locate,
-    public_name,
-    reaching,
-    remember_credentials,
-)
+from pagemill.sources.describing import Identities, describe, exists, local_file, remote_file
+from pagemill.sources.locations import is_remote, is_web, locate, public_name
 from pagemill.sources.model import SourceFile
-from pagemill.sources.times import parse_time
+from pagemill.sources.path_lists import is_path_list, listed_files
+from pagemill.sources.storage import reaching
 
-__all__ = ["check_source", "describe", "exists", "list_files", "locate", "looks_unfinished"]
+__all__ = ["check_source", "exists", "list_files", "locate", "looks_unfinished"]
 
 _MAGIC = re.compile(r"[*?\[]")
 _UNFINISHED = (".open", ".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", ".download", "._copying_")
-_TIME_KEYS = ("LastModified", "Last-Modified", "mtime", "updated", "last_modified", "created")
 
 
 def _is_hidden(part: str) -> bool:
@@ -54,46 +47,11 @@ def _matches(parts: Sequence[str], patterns: Sequence[str], folder: bool = False
     return _fits(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:], folder)
 
 
-def _seconds(value: Any) -> float:
-    if isinstance(value, int | float):
-        return float(value)
-    return time.timestamp() if (time := value if isinstance(value, datetime) else parse_time(value)) else 0
-
-
-def _remote_file(name: str, info: dict[str, Any]) -> SourceFile:
-    modified_at = _seconds(next((info[key] for key in _TIME_KEYS if info.get(key)), 0))
-    version = str(info.get("ETag") or info.get("etag") or modified_at).strip('"')
-    return SourceFile(name, info.get("size") or info.get("Size") or 0, version, modified_at)
-
-
-def _local_file(name: str, path: str) -> SourceFile:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return SourceFile(name, 0, "", 0)  # a broken link, which gets its row when it is read
-    return SourceFile(name, found.st_size, str(found.st_mtime_ns), found.st_mtime)
-
-
-def describe(name: str, root: Path | str) -> SourceFile | None:
-    """The file of this name, or None where there is none."""
-    location = locate(name, root)
-    if not is_remote(location):
-        return _local_file(name, location) if os.path.isfile(location) else None
-    try:
-        with reaching(location):
-            system, path = filesystem(location)
-            info = system.info(path)
-    except ItemError:
-        return None
-    return _remote_file(name, info) if info.get("type") == "file" else None
-
-
 class _Spec:
     """One entry of `source`: a fixed folder and the patterns below it."""
 
     def __init__(self, spec: str, root: Path | str) -> None:
-        remember_credentials(spec)
-        self.name, self.root = public_name(spec), root
+        self.name, self.root, self.specs = public_name(spec), root, [spec]
         parts = self.name.rstrip("/").split("/")
         literal = is_web(self.name) or os.path.exists(locate(self.name, root))
         fixed = next((n for n, part in enumerate(parts) if _MAGIC.search(part) and not literal), len(parts))
@@ -103,15 +61,26 @@ class _Spec:
         self.folder = locate(folder or ".", root).rstrip("/") + "/"
         self.location = locate(self.name, root)
 
-    def holds(self, location: str) -> bool:
-        if location == self.location or is_web(self.name):
-            return location == self.location
-        return location.startswith(self.folder) and _matches(location[len(self.folder) :].split("/"), self.patterns)
+    @cached_property
+    def _real_folder(self) -> str:
+        return self.folder if is_remote(self.name) else os.path.realpath(self.folder).rstrip("/") + "/"
+
+    def direct_place(self, location: str) -> str:
+        """Where a file that it has found lies, unless a link below its folder led there."""
+        return (self._real_folder + (location + "/").removeprefix(self.folder)).rstrip("/")
+
+    def holds(self, real: str, ignore: tuple[str, ...]) -> bool:
+        """Whether it finds this local file by its own name."""
+        if not (real + "/").startswith(self._real_folder) or real.lower().endswith(_UNFINISHED):
+            return False
+        below = real[len(self._real_folder) :]
+        wanted = not below or _matches(below.split("/"), self.patterns)
+        return wanted and os.path.isfile(real) and not (self.folder + below + "/").startswith(ignore)
 
     def files(self, ignore: tuple[str, ...] = ()) -> Iterator[tuple[str, SourceFile]]:
         """Each file with its location. `ignore` holds locations that end in a slash."""
         may_be_file = is_web(self.name) or not (self.patterns or self.name.endswith("/"))
-        if may_be_file and (file := describe(self.name, self.root)):
+        if may_be_file and (file := describe(self.name, self.root, self.specs)):
             yield self.location, replace(file, named=True)
         elif not is_web(self.name):
             # A source inside the store is there on purpose.
@@ -136,19 +105,18 @@ class _Spec:
             path = folder + name
             if os.path.isfile(path) or (os.path.islink(path) and not os.path.exists(path)):
                 if _matches([*parts, name], self.patterns):
-                    yield path, _local_file(self.prefix + below + name, path)
+                    yield path, local_file(self.prefix + below + name, path)
             elif _matches([*parts, name], self.patterns, folder=True):
                 yield from self._local_files([*parts, name], ignore, above | {real})
 
     def _remote_files(self) -> Iterator[tuple[str, SourceFile]]:
         try:
-            with reaching(self.name):
-                system, path = filesystem(self.folder)
+            with reaching(self.folder, self.specs) as (system, path):
                 stem = _MAGIC.split(self.patterns[0])[0] if self.patterns else ""
                 found = _s3_objects(system, path, stem) if hasattr(system, "call_s3") else _walk(system, path, "")
                 for below, info in found:
                     if below and not below.endswith("/") and _matches(below.split("/"), self.patterns):
-                        yield self.folder + below, _remote_file(self.prefix + below, info)
+                        yield self.folder + below, remote_file(self.prefix + below, info)
         except ItemError:
             return
 
@@ -182,43 +150,43 @@ def check_source(spec: str, root: Path | str) -> None:
     entry = _Spec(spec, root)
     if not entry.patterns and os.path.isdir(entry.location):
         return
-    if next(entry.files(), None) or (not entry.patterns and _is_remote_folder(entry.location)):
+    if next(entry.files(), None) or (not entry.patterns and _is_remote_folder(entry.location, spec)):
         return
     problem = "matches no file" if entry.patterns else "does not exist"
     where = "" if entry.location == entry.name else f" (looked for {entry.location})"
     raise UsageError(f"The source {entry.name} {problem}{where}: correct it, or put the files there.")
 
 
-def _is_remote_folder(location: str) -> bool:
+def _is_remote_folder(location: str, spec: str) -> bool:
     if not is_remote(location) or is_web(location):
         return False
-    with reaching(location):
-        system, path = filesystem(location)
+    with reaching(location, [spec]) as (system, path):
         return system.isdir(path)
 
 
 def list_files(specs: Sequence[str], root: Path | str, ignore: Sequence[str] = ()) -> Iterator[SourceFile]:
-    """Each file once, under the first source that names it. `ignore` holds files and folders to leave out."""
+    """Each file once, under the first source that names it. `ignore` holds files and folders to leave out.
+
+    A file's own name wins over a link to it, which may come and go.
+    """
     ignored = tuple(locate(str(path), root).rstrip("/") + "/" for path in ignore)
-    files: set[str] = set()
-    folders: list[_Spec] = []
-    for spec in specs:
-        entry = _Spec(spec, root)
-        named = False
-        for location, file in entry.files(ignored):
-            named = file.named
-            if location not in files and not any(earlier.holds(location) for earlier in folders):
-                yield file
-        if named:
-            files.add(entry.location)
-        else:
-            folders.append(entry)
+    entries, identities = [_Spec(spec, root) for spec in specs], Identities()
+    seen: set[str] = set()
+    for entry in entries:
+        files, is_list = entry.files(ignored), is_path_list(entry.name)
+        if is_list:
+            listed = (file for _, paths in files for file in listed_files(paths, root, entry.specs))
+            files = ((locate(file.name, root), file) for file in listed)
+        for location, file in files:
+            real = identities.of(location)
+            linked = not (is_list or is_remote(real)) and real != entry.direct_place(location)
+            if real in seen or (linked and any(other.holds(real, ignored) for other in entries)):
+                continue
+            if linked or is_list or len(entries) > 1:  # else it cannot come again, and a large listing is not held
+                seen.add(real)
+            yield file
 
 
 def looks_unfinished(file: SourceFile) -> bool:
     """Whether its name is one that crawlers, browsers and copy tools give a file while they write it."""
     return file.name.lower().endswith(_UNFINISHED)
-
-
-def exists(file: SourceFile, root: Path | str) -> bool:
-    return describe(file.name, root) is not None

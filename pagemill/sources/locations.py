@@ -1,21 +1,17 @@
-"""Where a source's name points, and what a failure to reach it means."""
+"""Where a source's name points, and the secrets that its name leaves out."""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pagemill.errors import ItemError, PagemillError, UsageError
-
-CONNECTIONS = 32
-_URL = re.compile(r"([a-zA-Z][\w+.-]+://)(?:[^/?#]*@)?(.*)", re.S)
-_SECRET_PARAMETER = re.compile(r"x-amz-|x-goog-|[\w-]*(?:sig|signature|token|key|keyid|secret|password|expires)=", re.I)
-_NOT_FOUND = {404, 410, "404", "NoSuchKey"}
-# Names are stored and shown, so they lose their credentials. This maps them back, in memory only.
-_private_urls: dict[str, str] = {}
+# An S3 secret may hold slashes. In another URL a colon may also begin a port.
+_LOGIN = r"[^/?#]*@|(?:(?<=s3://)|(?<=s3a://))[^/:]*:[^@]*@|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*@"
+_URL = re.compile(rf"([a-z][\w+.-]+://)({_LOGIN})?(.*)", re.S | re.I)
+_SECRET_PARAMETER = re.compile(
+    r"x-amz-|x-goog-|[\w-]*(?:sig|signature|token|key|keyid|secret|password|expires|auth|jwt|credential)=", re.I
+)
 
 
 def is_remote(name: str) -> bool:
@@ -26,26 +22,22 @@ def is_web(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
+def origin_of(location: str) -> str:
+    """The root of a URL's host or bucket."""
+    return "/".join(location.partition("?")[0].split("/", 3)[:3]) + "/"
+
+
 def public_name(spec: str) -> str:
     """One spelling for each path or URL, free of credentials."""
     match = _URL.match(spec)
     if match is None or not is_remote(spec):
         return os.path.normpath(spec.removeprefix("file://"))
-    name = match[1].lower() + match[2]
-    if is_web(name) and "?" in name:
-        address, query = name.split("?", 1)
-        kept = "&".join(part for part in query.split("&") if not _SECRET_PARAMETER.match(part))
+    name = match[1].lower() + match[3]
+    address, _, query = name.partition("?")
+    kept = "&".join(part for part in query.split("&") if not _SECRET_PARAMETER.match(part))
+    if is_web(name):
         return f"{address}?{kept}" if kept else address
-    return name
-
-
-def remember_credentials(spec: str) -> None:
-    """Lets this process read the files under a URL that holds a login or a signature."""
-    if is_remote(spec) and (name := public_name(spec)) != spec:
-        if is_web(spec):
-            _private_urls[name] = spec
-        if "@" in (origin := "/".join(spec.split("/", 3)[:3])):
-            _private_urls[public_name(origin) + "/"] = origin + "/"
+    return name if kept == query else address  # outside the web, a question mark is a wildcard
 
 
 def locate(name: str, root: Path | str) -> str:
@@ -54,68 +46,30 @@ def locate(name: str, root: Path | str) -> str:
     return name if is_remote(name) else os.path.abspath(os.path.join(root, os.path.expanduser(name)))
 
 
-@lru_cache(maxsize=64)
-def _filesystem(origin: str, _process: int) -> Any:
-    import fsspec
+class Address(str):
+    """An entry of `source`. As text it is free of secrets, so no message, log or dump can give them away."""
 
-    options = {}
-    if origin.startswith(("s3://", "s3a://")):
-        configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})  # pyright: ignore[reportAttributeAccessIssue]
-        options = {"config_kwargs": {"max_pool_connections": CONNECTIONS} | configured}
-    protocol = origin.split(":")[0]
-    try:
-        return fsspec.url_to_fs(origin, use_listings_cache=False, **options)[0]
-    except ImportError as error:
-        package = "pagemill[s3]" if options else "the fsspec package for it"
-        raise UsageError(f"Reading {protocol}:// needs one more package: install {package}.") from error
-    except ValueError as error:
-        raise UsageError(f"{protocol}:// is not a protocol that fsspec knows: check the source.") from error
+    login: str  # USER:PASSWORD, or empty
+    signed: str  # the URL with its whole query
+    options: dict[str, Any]
 
-
-def filesystem(location: str) -> tuple[Any, str]:
-    """The fsspec file system of a URL, and the path in it."""
-    origin = "/".join(location.split("/", 3)[:3]) + "/"
-    private = _private_urls.get(origin, origin)
-    system = _filesystem(private, os.getpid())
-    url = _private_urls.get(location) or location.replace(origin, private, 1)
-    return system, system._strip_protocol(url)
+    @classmethod
+    def of(cls, spec: str, options: dict[str, Any] | None = None) -> Self:
+        if isinstance(spec, cls):
+            return spec
+        match = _URL.match(spec) if is_remote(spec) else None
+        address = cls(public_name(spec) if match else spec)
+        address.login = (match[2] or "").removesuffix("@") if match else ""
+        address.signed = match[1].lower() + match[3] if match else spec
+        address.options = options or {}
+        return address
 
 
-def _status_of(error: BaseException) -> Any:
-    response = getattr(error, "response", None)
-    return response.get("Error", {}).get("Code") if isinstance(response, dict) else getattr(error, "status", None)
+def address_for(location: str, specs: Iterable[str]) -> Address:
+    """The entry whose credentials open a URL: of those on its host or bucket, the nearest."""
+    near = (Address.of(spec) for spec in specs if origin_of(public_name(spec)) == origin_of(location))
 
+    def nearness(address: Address) -> tuple[bool, int]:
+        return address == location, len(os.path.commonprefix([address, location]))  # noqa: RUF071
 
-def _is_gone(error: Exception) -> bool:
-    """fsspec also says FileNotFoundError for a web server that is down and for a missing bucket."""
-    cause = error.__cause__
-    return isinstance(error, FileNotFoundError) and (
-        cause is None or isinstance(cause, KeyError | FileNotFoundError) or _status_of(cause) in _NOT_FOUND
-    )
-
-
-@contextmanager
-def reaching(location: str) -> Iterator[None]:
-    """A remote file that is gone is an ItemError. Any other failure is no file's fault, and stops the work."""
-    try:
-        yield
-    except PagemillError:
-        raise
-    except Exception as error:
-        if _is_gone(error):
-            raise ItemError("the file is gone") from None
-        cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
-        # The libraries' own words may quote the URL with its credentials, so the exception is not chained.
-        words = re.sub(r"\w+://[^\s'\"]+", lambda url: public_name(url[0]), str(cause) or type(cause).__name__)
-        raise PagemillError(
-            f"Could not read {location} ({words[:200]}): check the connection and the credentials, then run again."
-        ) from None
-
-
-@contextmanager
-def local_failures(location: str) -> Iterator[None]:
-    """A full or failing disk is no page's fault either."""
-    try:
-        yield
-    except OSError as error:
-        raise PagemillError(f"Could not read or spool {location} ({error}): check the disk, then run again.") from error
+    return max(near, key=nearness, default=None) or Address.of(location)

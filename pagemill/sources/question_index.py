@@ -15,11 +15,12 @@ from typing import Any
 from pagemill.blob import Blob
 from pagemill.errors import ItemError
 from pagemill.sources.columns import Columns, as_text, embedded_bytes, unusable
-from pagemill.sources.listing import describe
-from pagemill.sources.locations import CONNECTIONS, is_remote, is_web, locate, public_name
+from pagemill.sources.describing import describe
+from pagemill.sources.locations import is_remote, is_web, locate, origin_of, public_name
 from pagemill.sources.model import Question, SourceFile
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.source import Source
+from pagemill.sources.storage import CONNECTIONS
 from pagemill.status import Status
 
 _ROLES = ("question", "picture", "question_id", "answers", "types", "page")
@@ -125,7 +126,7 @@ def _groups(source: Source, folder: Path) -> list[Group]:
 
 def _candidates(table: str, reference: str) -> Iterator[str]:
     if is_remote(reference):
-        if is_web(reference) and not reference.startswith("/".join(table.split("/", 3)[:3]) + "/"):
+        if is_web(reference) and not reference.startswith(origin_of(table)):
             raise ItemError(f"the image {reference} is on the web, so download it and give its path")
         yield reference
         return
@@ -140,7 +141,7 @@ def _candidates(table: str, reference: str) -> Iterator[str]:
 def find_image(source: Source, reference: str) -> SourceFile:
     """The file that a row names, relative to its table."""
     for name in _candidates(source.file.name, reference):
-        if file := describe(name, source.root):
+        if file := describe(name, source.root, source.specs, one_of_many=True):
             return file
     raise ItemError(f"the image {reference[:300]} does not exist")
 

@@ -10,7 +10,6 @@ from pagemill.errors import ItemError
 from pagemill.sources import loose
 from pagemill.sources.archives import read_archive
 from pagemill.sources.asking import ask_about
-from pagemill.sources.locations import CONNECTIONS, local_failures, remember_credentials
 from pagemill.sources.media import Container, container_of, named_type
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.questions import QUESTIONS, read_questions
@@ -18,6 +17,7 @@ from pagemill.sources.rows import read_table
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.source import Source
 from pagemill.sources.splitting import split_container
+from pagemill.sources.storage import CONNECTIONS, local_failures
 
 _READERS = {Container.ARCHIVE.value: read_archive, Container.TABLE.value: read_table, QUESTIONS: read_questions}
 _AHEAD_BYTES = 1 << 26
@@ -62,8 +62,6 @@ def _fetch(source: Source) -> None:
 
 def read_spans(spans: Sequence[Span], root: Path | str, settings: ReadSettings, state_dir: Path) -> Iterator[Capture]:
     """The captures in order. Small remote files are fetched ahead, many at a time."""
-    for spec in getattr(settings, "source", ()):  # a dataset's settings hold the credentials that names leave out
-        remember_credentials(spec)
     ahead: deque[tuple[Source, Span, Future[None] | None]] = deque()
     held = 0
 

@@ -79,11 +79,13 @@ def _decode(body: bytes, http: dict[str, str], capture: Capture, settings: ReadS
 
 def _check_record(capture: Capture, record: Record, record_type: str) -> None:
     status = capture.http_status
-    if record_type == "revisit":
+    if record_type == "revisit" and status in (None, 200, 203, 304):
+        if record.headers.get("warc-profile", "").endswith("server-not-modified"):
+            capture.payload_digest = None  # Heritrix gives that of the empty 304, so only the address names the page
         earlier = record.headers.get("warc-refers-to-target-uri", "").strip("<>")
         capture.revisit_of_url = earlier or capture.url
         raise items.skipped(f"a revisit of {capture.revisit_of_url}, with no content of its own")
-    if record_type not in ("response", "resource"):
+    if record_type not in ("response", "resource", "revisit"):
         raise items.skipped(f"a {record_type or 'nameless'} record is not a page")
     if status and status not in (200, 203):
         raise items.skipped(f"HTTP {status}" + (", a redirect" if status // 100 == 3 and status != 304 else ""))

@@ -1,7 +1,7 @@
 """One file while it is read: its bytes, and the captures made from it."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -11,10 +11,11 @@ from typing import Any, BinaryIO
 from pagemill.decoding import encodable
 from pagemill.digest import digest
 from pagemill.errors import ItemError
-from pagemill.sources.locations import filesystem, is_remote, is_web, locate, reaching
+from pagemill.sources.locations import is_remote, is_web, locate
 from pagemill.sources.model import Capture, SourceFile
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.spool import spool
+from pagemill.sources.storage import GoneError, reaching
 from pagemill.sources.streams import MOST_EXPANSION, Cursor, DamagedError, compression_of, inflate, ranged
 
 _HEAD_BYTES = 4096
@@ -26,6 +27,7 @@ class Source:
         self.file, self.root, self.settings, self.state_dir = file, root, settings, Path(state_dir)
         self.location = locate(file.name, root)
         self.remote = is_remote(self.location)
+        self.specs: Sequence[str] = getattr(settings, "source", ())  # they hold the credentials that names leave out
         self._held: bytes | None = None
 
     @property
@@ -60,13 +62,11 @@ class Source:
         self._held = self._fetch(None, None) if data is None or len(data) > size else data
 
     def _fetch(self, start: int | None, end: int | None) -> bytes:
-        with reaching(self.location):
-            system, path = filesystem(self.location)
+        with reaching(self.location, self.specs, not self.file.named) as (system, path):
             return system.cat_file(path, start=start, end=end)
 
     def _download(self, folder: Path) -> None:
-        with reaching(self.location):
-            system, path = filesystem(self.location)
+        with reaching(self.location, self.specs, not self.file.named) as (system, path):
             system.get_file(path, str(folder / "data"))
 
     def local_path(self) -> Path:
@@ -77,9 +77,11 @@ class Source:
             try:
                 return open(self.location, "rb")
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-                raise ItemError("the file is gone") from None
+                raise GoneError from None
             except PermissionError:
                 raise ItemError("permission to read the file is denied") from None
+        if not self.file.size:  # There is no range to ask for, and the listing may not have reached it.
+            self.fetch()
         if self._held is not None:
             return io.BytesIO(self._held)
         # Many web servers ignore ranges.

@@ -6,13 +6,13 @@ from pathlib import Path
 from pagemill.errors import ItemError
 from pagemill.sources.archives import split_archive, split_zip
 from pagemill.sources.asking import split_document
-from pagemill.sources.locations import local_failures
 from pagemill.sources.media import Container, container_of, named_container, named_type
 from pagemill.sources.model import SourceFile, Span
 from pagemill.sources.questions import split_questions
 from pagemill.sources.rows import split_table
 from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.sources.source import Source
+from pagemill.sources.storage import local_failures
 
 _LARGEST_UNNAMED_PAGE = 1 << 20
 

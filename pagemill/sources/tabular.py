@@ -7,9 +7,9 @@ from typing import Any
 
 from pagemill.errors import ItemError, UsageError
 from pagemill.sources.delimited import Delimited
+from pagemill.sources.describing import describe
 from pagemill.sources.lines import JsonLines, with_byte_lines
-from pagemill.sources.listing import describe
-from pagemill.sources.locations import public_name, remember_credentials
+from pagemill.sources.locations import public_name
 from pagemill.sources.media import PARQUET_MAGIC, ending_of, looks_binary
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.source import Source
@@ -44,13 +44,14 @@ def read_rows(path_or_url: str, expected: Sequence[str] = ()) -> Iterator[tuple[
     A column that is an expected one but for case, spaces or underscores comes in the expected spelling.
     Cells of a CSV are strings, and an empty one is "".
     """
-    remember_credentials(str(path_or_url))
-    name = public_name(str(path_or_url))
-    if not (file := describe(name, ".")):
+    name, specs = public_name(str(path_or_url)), [str(path_or_url)]
+    if not (file := describe(name, ".", specs)):
         raise UsageError(f"{name} does not exist: correct its path.")
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            table = open_table(Source(file, ".", ReadSettings(), Path(scratch)), expected)
+            source = Source(file, ".", ReadSettings(), Path(scratch))
+            source.specs = specs
+            table = open_table(source, expected)
             for place, values in table.rows():
                 if isinstance(values, ItemError):
                     raise UsageError(f"{name}, {table.unit} {place.line}: {values}.")

@@ -4,8 +4,10 @@ import itertools
 import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pagemill.project.model import Project
+from pagemill.sources.describing import Identities
 from pagemill.sources.listing import list_files, locate, looks_unfinished
 from pagemill.sources.model import SourceFile, Span
 from pagemill.sources.splitting import split
@@ -53,6 +55,7 @@ class _Planner:
         self._waiting: list[Span] = []
         self._waiting_items = 0
         self._revised: dict[str, list[Span]] = {}
+        self._identities = Identities()
         self._known: dict[str, _Planned] = {}
         for entry in self._entries.values():
             for span in self._plan.spans(entry):
@@ -69,14 +72,27 @@ class _Planner:
         """Another spelling of a source finds the same files, so they are known by where they lie."""
         return locate(file.name, self._project.root)
 
+    @cached_property
+    def _known_by_identity(self) -> dict[str, _Planned]:
+        return {self._identities.of(place): planned for place, planned in reversed(self._known.items())}
+
+    def _find(self, file: SourceFile) -> _Planned | None:
+        """A file keeps the name that it was planned under, though it is now reached by way of other links."""
+        place = self._place(file)
+        if place in self._known or not self._known:
+            return self._known.get(place)
+        return self._known_by_identity.get(self._identities.of(place))
+
     def _split(self, file: SourceFile, after: Span | None = None) -> Iterator[Span]:
         project, dataset = self._project, self._dataset
         return split(file, project.root, dataset, dataset.partition_size, project.state_dir, after)
 
     def add(self, file: SourceFile) -> Iterator[Entry]:
-        planned = self._known.get(self._place(file))
+        planned = self._find(file)
         if planned is None:
             yield from self._group(self._split(file))
+        elif not file.version:  # It is listed but cannot be reached, and its rows stay.
+            return
         elif planned.state != (file.size, file.version):
             spans = self._split(replace(file, name=planned.name))
             self._revise(planned, spans)

@@ -128,3 +128,21 @@ def test_unused_spools_are_dropped(tmp_path):
     spool(tmp_path, "b", lambda folder: pytest.fail("it is there already"))
     spool(tmp_path, "c", lambda folder: None)
     assert (old.exists(), used.exists()) == (False, True)
+
+
+def test_a_file_that_is_reached_twice_comes_once_by_its_own_name(folder, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "x.html"
+    outside.write_bytes(page(2))
+    links = {"crawl/0.html": "a.html", "crawl/0": "b", "mirror": "crawl", "crawl/x.html": outside, "crawl/y": outside}
+    for name, target in links.items():
+        (folder.root / name).symlink_to(target)
+    for specs in (["crawl"], ["."], ["crawl", "mirror"], ["crawl/0.html", "crawl", str(folder.root / "mirror/b")]):
+        found = names(folder, *specs)
+        assert len(found) == 5 and len({(folder.root / name).resolve() for name in found}) == 5
+    assert names(folder, "crawl") == [*FILES, "crawl/x.html"]
+    assert names(folder, "crawl/0.html", "crawl/b") == ["crawl/0.html", *FILES[1:3]]
+
+
+def test_a_local_list_of_paths_may_lie_anywhere_in_a_mirror(folder):
+    folder.write("crawl/b/warc.paths", f"\ufeff{FILES[0]}\r\n\r\n{FILES[2]}\r\n{FILES[0]}\r\nnone.warc")
+    assert names(folder, "crawl/b/warc.paths") == [FILES[0], FILES[2], "crawl/b/none.warc"]

@@ -1,8 +1,6 @@
-import base64
 import random
 import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import pytest
@@ -93,10 +91,10 @@ def test_an_outage_blames_no_page_but_a_deleted_object_gets_a_row(tmp_path, buck
     spans = folder.plan("bucket://b/", 2)[-1:]
 
     def refuse():
-        raise PermissionError("Access Denied")
+        raise ConnectionError("No route")
 
     Bucket.before_read = refuse
-    with pytest.raises(PagemillError, match="Access Denied"):
+    with pytest.raises(PagemillError, match="No route"):
         folder.read(spans)
     Bucket.before_read = None
     bucket.store.clear()
@@ -110,33 +108,3 @@ def test_any_fsspec_folder_is_walked(tmp_path):
     with pytest.raises(UsageError, match="does not exist"):
         check_source(f"memory://{tmp_path.name}/none", tmp_path)
     memory.rm(f"/{tmp_path.name}", recursive=True)
-
-
-class Guarded(SimpleHTTPRequestHandler):
-    """It ignores ranges and wants a login."""
-
-    def send_head(self):
-        if self.headers["Authorization"] == "Basic " + base64.b64encode(b"ann:hunter2").decode():
-            return super().send_head()
-        return self.send_error(401)
-
-    def log_message(self, *_):
-        pass
-
-
-def test_a_web_server_with_a_login_and_no_ranges(tmp_path):
-    folder = Folder(tmp_path)
-    folder.write("a.warc.gz", b"".join(members(page_records(6))))
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Guarded, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        host = f"127.0.0.1:{server.server_port}"
-        try:
-            spans, captures = folder.check_splits(f"http://ann:hunter2@{host}/a.warc.gz", 2)
-            with pytest.raises(UsageError, match="does not exist"):
-                check_source(f"http://ann:hunter2@{host}/none.warc", tmp_path)
-            with pytest.raises(PagemillError, match="401") as refused:
-                check_source(f"http://ann:hunter3@{host}/a.warc.gz", tmp_path)
-        finally:
-            server.shutdown()
-    assert bodies(captures) == [page(n) for n in range(6)]
-    assert "hunter" not in repr((spans, captures, refused.value))

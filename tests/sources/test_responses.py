@@ -129,3 +129,14 @@ SCAN = picture((800, 1100), text=True)
 )
 def test_which_records_are_items_for_each_task(tmp_path, data, extract, ocr):
     assert [one(tmp_path, data, task=task).status for task in ("extract", "ocr")] == [extract, ocr]
+
+
+def test_a_revisit_of_an_error_is_no_page(tmp_path):
+    capture = one(tmp_path, record(http(b"", status="404 Not Found"), "https://shop.example/", "revisit"))
+    assert (capture.status, capture.revisit_of_url) == ("skipped", None) and "HTTP 404" in capture.error
+
+
+def test_a_page_that_was_not_modified_is_named_by_its_address_alone(tmp_path):
+    profile = "WARC-Profile: http://netpreserve.org/warc/1.0/revisit/server-not-modified"
+    capture = one(tmp_path, record(b"", "https://shop.example/", "revisit", profile, "WARC-Payload-Digest: sha1:3I42"))
+    assert (capture.payload_digest, capture.revisit_of_url) == (None, "https://shop.example/")

@@ -83,3 +83,24 @@ def test_every_item_is_planned_once_through_changes_and_interruptions(sandbox, s
     extend(sandbox)
     expected = [f"https://corpus.example/{number}" for listed in files.values() for number in listed]
     assert sorted(itertools.chain(*planned(sandbox).values())) == sorted(expected)
+
+
+def test_a_file_keeps_its_planned_name_when_links_come_and_go(sandbox):
+    sandbox.add_pages(range(2))
+    (sandbox.root / "latest").symlink_to("crawl")
+    (sandbox.root / "crawl/0.html").symlink_to("00001.html")
+    sandbox.dataset["source"] = "latest"
+    extend(sandbox)
+    before = planned(sandbox)
+    assert sum(map(len, before.values())) == 2
+    sandbox.dataset["source"] = ["crawl", "latest"]
+    assert extend(sandbox) == [] and planned(sandbox) == before
+
+
+def test_a_listed_file_that_has_gone_keeps_its_partitions(sandbox):
+    sandbox.dataset |= {"source": "warc.paths", "partition_size": 2}
+    sandbox.add_warc("a.warc.gz", range(6))
+    (sandbox.root / "warc.paths").write_text("crawl/a.warc.gz")
+    assert len(extend(sandbox)) == 3
+    (sandbox.root / "crawl/a.warc.gz").unlink()
+    assert extend(sandbox) == []

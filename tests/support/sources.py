@@ -57,11 +57,15 @@ def _through_json(span):
     return Span(**fields | {"file": SourceFile(**fields["file"])})
 
 
+class _Keys(ReadSettings):
+    source: list = []
+
+
 class Folder:
     """A project's folder, with the keys of a dataset."""
 
     def __init__(self, root, **keys):
-        self.root, self.state, self.settings = root, root / ".pagemill", ReadSettings(**keys)
+        self.root, self.state, self.settings = root, root / ".pagemill", _Keys(**keys)
 
     def write(self, name, data):
         path = self.root / name
@@ -73,6 +77,7 @@ class Folder:
         return [_through_json(span) for span in split(file, self.root, self.settings, size, self.state, after)]
 
     def plan(self, spec, size=1000):
+        self.settings.source[:] = [spec]
         return [span for file in list_files([spec], self.root) for span in self.split(file, size)]
 
     def read(self, spans):
