@@ -9,6 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pagemill import __version__
+from pagemill.digest import digest
+from pagemill.gateway.context import ContextWatch
 from pagemill.gateway.dispatch import Dispatcher
 from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.fleet import Fleet
@@ -43,10 +45,11 @@ class Gateway:
         self.reuse = Reuse(self.folder.replies)
         self.limits = Limits(server.name, settings, self.reuse.spend())
         self.dispatcher = Dispatcher(server, self.fleet, self.limits, self.reuse.save_spend)
-        self.adapter = Adapter()
+        self.context = ContextWatch(server.name, self.fleet)
         names = list(dict.fromkeys([self.fleet.model, settings.model, server.name]))
         identity = resolved_identity(server, self.fleet.manifest)
         self.dialect = Dialect(self.fleet.model, names, identity, settings.extra_body)
+        self.adapter = Adapter(self.folder, digest(identity, settings.url), settings.extra_body)
         gpus = {gpu for group in launch.gpu_groups for gpu in group} if launch and not settings.share_gpu else set()
         self._turn = GpuTurn(server.state_dir, self.folder, gpus)
 
@@ -70,6 +73,8 @@ class Gateway:
         return ("ready" if self.fleet.any_up() else "restarting") if self.fleet.ready else "loading"
 
     def note_lease(self, step: int) -> None:
+        if not self.leases:
+            self.context.forget()
         self.leases += step
         self._leased_at = time.monotonic()
 

@@ -81,6 +81,7 @@ class Dispatcher:
                 if failure := await self._judge(attempt, ticket, tally):
                     break
                 self.retries += 1
+                ticket.has_failed |= attempt.outcome.kind is not Kind.THROTTLED
         except ServerError as error:
             self._fleet.slots.fail_waiting(str(error))
             raise

@@ -10,11 +10,12 @@ from pagemill.errors import PagemillError, ServerError
 from pagemill.gateway import wire
 from pagemill.gateway.child import Child, cause_in
 from pagemill.gateway.engines.settings import Server
+from pagemill.gateway.makes import HOSTED, OLLAMA, VLLM, make_of
 from pagemill.gateway.replica import SICK, Replica
 from pagemill.gateway.slots import Slots
 from pagemill.gateway.state import GatewayFolder
 from pagemill.gateway.types import ServerInfo
-from pagemill.gateway.upstream import Kind, Upstream, open_session, without_secrets
+from pagemill.gateway.upstream import Kind, Sessions, Upstream, without_secrets
 
 if TYPE_CHECKING:
     from pagemill.gateway.engines.launch import Launch
@@ -40,6 +41,12 @@ async def _wait_for_gpu_memory(launch: "Launch", replica: int) -> None:
     await asyncio.to_thread(check_gpu_memory, launch, replica)
 
 
+async def _version(replica: Replica, route: str) -> str | None:
+    with suppress(ValueError, LookupError, TypeError):
+        return str(wire.loads((await replica.upstream.fetch(route))[1])["version"])
+    return None
+
+
 class Fleet:
     def __init__(self, server: Server, launch: "Launch | None", folder: GatewayFolder, owner: str) -> None:
         self._name, self._launch, self._folder, self._owner = server.name, launch, folder, owner
@@ -49,9 +56,9 @@ class Fleet:
         self.slots = Slots(count, launch.max_in_flight if launch else settings.max_in_flight)
         self.replicas = [Replica(index, self.slots, settings, self.model) for index in range(count)]
         self.manifest = dict(launch.manifest) if launch else {"engine": "url", "model": settings.model}
-        self.is_vllm = launch is not None
+        self.make = VLLM if launch else HOSTED
         self.ready = False  # It has served since it was last started.
-        self._session = open_session(settings)
+        self._sessions = Sessions(settings)
         self._context_tokens: dict[int, int] = {}
         self._children: dict[int, Child] = {}
         self._given_up: dict[int, str] = {}
@@ -61,6 +68,10 @@ class Fleet:
     @property
     def answered(self) -> int:
         return sum(replica.answered for replica in self.replicas)
+
+    @property
+    def knows_context(self) -> bool:
+        return bool(self._settings.context_tokens or self._context_tokens)
 
     def info(self) -> ServerInfo:
         limits = [limit for limit in (self._settings.context_tokens, *self._context_tokens.values()) if limit]
@@ -117,7 +128,7 @@ class Fleet:
 
     async def close(self) -> None:
         await self.stop()
-        await self._session.close()
+        await self._sessions.close()
 
     def _admit(self, replica: Replica) -> None:
         self._given_up.pop(replica.index, None)
@@ -161,7 +172,7 @@ class Fleet:
             raise ServerError(f"The server `{self._name}` could not be started ({error}); check `command`.") from error
         self._note_children()
         replica.pid = child.pid
-        replica.upstream = Upstream(self._session, settings, f"http://127.0.0.1:{child.port}/v1")
+        replica.upstream = Upstream(self._sessions, settings, f"http://127.0.0.1:{child.port}/v1")
         began = time.monotonic()
         while await self._greet(replica):
             waited = time.monotonic() - began
@@ -178,7 +189,7 @@ class Fleet:
 
     async def _keep_url(self, replica: Replica) -> None:
         settings = self._settings
-        replica.upstream = Upstream(self._session, settings, (settings.url or [])[replica.index])
+        replica.upstream = Upstream(self._sessions, settings, (settings.url or [])[replica.index])
         replica.state = "starting"
         patience_s = settings.down_timeout_s if "down_timeout_s" in settings.model_fields_set else _FIRST_CONTACT_S
         while True:
@@ -211,20 +222,22 @@ class Fleet:
     async def _greet(self, replica: Replica) -> str | None:
         """Why it is not ready, or None. It sends no chat request, and raises where waiting cannot help."""
         upstream = replica.upstream
-        health, data = await upstream.fetch("/health")
-        if health == 0 or health in SICK:
-            return f"/health gives HTTP {health}" if health else data.decode()
         status, data = await upstream.fetch("/models")
-        replica.has_health = health == 200
-        if status <= 0 and (self._launch or replica.has_health or data == b"TimeoutError"):
+        if status == 0 or (status < 0 and (self._launch or data == b"TimeoutError")):
             return data.decode()
-        if status in SICK and replica.has_health:
-            return f"/v1/models gives HTTP {status}"
-        # A hosted API may keep its list of models from a key that can chat, so only the first request judges there.
-        if status == 401 and replica.has_health:
-            raise ServerError(upstream.judge(status, data, {}).message)
         if status == 200:
             await self._read_models(replica, data)
+            if not self.make.free_health:
+                return None
+        health, said = await upstream.fetch("/health")
+        if health == 0 or health in SICK:
+            return f"/health gives HTTP {health}" if health else said.decode()
+        replica.has_health = health == 200 and self.make.free_health
+        if health == 200 and (status < 0 or status in SICK):
+            return f"/v1/models gives HTTP {status}" if status > 0 else data.decode()
+        # A hosted API may keep its list of models from a key that can chat, so only the first request judges there.
+        if health == 200 and status == 401:
+            raise ServerError(upstream.judge(status, data, {}).message)
         return None
 
     async def _read_models(self, replica: Replica, data: bytes) -> None:
@@ -232,18 +245,19 @@ class Fleet:
             models: dict[str, dict[str, Any]] = {model["id"]: model for model in wire.loads(data)["data"]}
         except (ValueError, LookupError, TypeError):
             return
-        is_vllm = any(model.get("owned_by") in ("vllm", "pagemill") for model in models.values())
-        if self.model not in models and is_vllm:  # Other servers answer to more names than they list.
+        make = make_of(list(models.values()))
+        if self.model not in models and make is VLLM:  # Other servers answer to more names than they list.
             raise ServerError(
                 f"The server at {replica.upstream.url} does not have the model {self.model}; "
                 f"set `model` to one that it serves: {', '.join(models)}."
             )
-        self.is_vllm |= is_vllm
+        if self.make is HOSTED:  # Ollama's owners are whoever published each model.
+            is_ollama = make is HOSTED and await _version(replica, "/api/version")
+            self.make = OLLAMA if is_ollama else make
         if isinstance(limit := models.get(self.model, {}).get("max_model_len"), int):
             self._context_tokens[replica.index] = limit
-        if is_vllm and not self.manifest.get("version"):
-            with suppress(ValueError, LookupError, TypeError):
-                self.manifest["version"] = str(wire.loads((await replica.upstream.fetch("/version"))[1])["version"])
+        if make is VLLM and not self.manifest.get("version"):
+            self.manifest["version"] = await _version(replica, "/version")
 
     async def _watch(self, replica: Replica, child: Child | None) -> None:
         """Returns when it is down."""

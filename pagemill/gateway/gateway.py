@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import uvloop
 from aiohttp import web
 
-from pagemill.gateway import wire
+from pagemill.gateway.connections import allow_many_connections
 from pagemill.gateway.core import Gateway
 from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.routes import Routes
@@ -46,7 +46,7 @@ async def _serve(server: Server, launch: "Launch | None", record: Record, listen
 def _main() -> None:
     server, launch, record, descriptor = pickle.load(sys.stdin.buffer)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    wire.allow_many_connections()
+    allow_many_connections()
     uvloop.run(_serve(server, launch, record, socket.socket(fileno=descriptor)))
 
 

@@ -1,6 +1,7 @@
 """Starts, attaches to and stops gateways. It runs for every partition, so it imports little."""
 
 import http.client
+import itertools
 import json
 import logging
 import signal
@@ -150,10 +151,31 @@ def _remote_url(server: Server) -> str:
     return f"{server.settings.gateway}".removesuffix("/v1") + "/v1"
 
 
-def _attach_remote(server: Server) -> http.client.HTTPResponse:
-    url, settings = _remote_url(server), server.settings
+def _hold_remote(server: Server, is_job: bool) -> tuple[http.client.HTTPResponse, dict[str, Any]]:
+    """A job waits for a gateway that this project has reached before, as that one may be restarting."""
+    url, folder = _remote_url(server), GatewayFolder(server.state_dir, server.name)
+    is_known = folder.read("reached") == url
+    deadline = time.monotonic() + (server.settings.down_timeout_s if is_job and is_known else 0)
+    for tries in itertools.count():
+        try:
+            held = _hold(server, url, server.settings.key)
+            break
+        except _LOST:
+            if time.monotonic() >= deadline:
+                raise
+        if not tries:
+            _log.info("The server `%s` waits for its gateway at %s.", server.name, server.settings.gateway)
+        time.sleep(0.25)
+    if not is_known:
+        with suppress(OSError), folder.locked():
+            folder.write("reached", url)
+    return held
+
+
+def _attach_remote(server: Server, is_job: bool) -> http.client.HTTPResponse:
+    settings = server.settings
     try:
-        connection, news = _hold(server, url, settings.key)
+        connection, news = _hold_remote(server, is_job)
     except _LOST as error:
         raise ServerError(
             f"No gateway answers at {settings.gateway} ({error}); "
@@ -174,8 +196,8 @@ def lease(server: Server, *, items: int | None = None, exclusive: bool = False) 
     """Keeps the model up for the block. `items` is the size of the job; `exclusive` asks for fresh replicas."""
     settings = server.settings
     if settings.gateway:
-        with closing(_attach_remote(server)):
-            yield Endpoint(_remote_url(server), settings.key, settings.extra_body)
+        with closing(_attach_remote(server, is_job=items is not None)):
+            yield Endpoint(_remote_url(server), settings.key, settings.extra_body, settings.down_timeout_s)
         return
     fresh = exclusive and not settings.url
     connection, record = _attach(server, items, fresh)

@@ -70,7 +70,11 @@ class Limits:
             return 0
         # What was abandoned or streamed is billed too, and reports no usage.
         done = outcome and outcome.completion
-        used = (done.prompt_tokens, done.completion_tokens) if done and done.prompt_tokens else guess
+        used = (
+            (done.prompt_tokens, done.completion_tokens + done.unlisted_tokens)
+            if done and done.prompt_tokens
+            else guess
+        )
         self._tokens_at += self._token_time_s(sum(used) - sum(guess))
         price = self._price(*used)
         self.spend.usd += price

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from pagemill.gateway.core import Gateway
 from pagemill.gateway.fleet import Fleet
+from pagemill.gateway.makes import VLLM
 
 _PREFIX = "pagemill_gateway_"
 _BUCKETS_S = (0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128, 300)
@@ -59,7 +60,7 @@ class Metrics(Collector):
 
 
 async def server_metrics(fleet: Fleet) -> dict[str, float]:
-    up = [replica for replica in fleet.replicas if replica.state == "up" and fleet.is_vllm]
+    up = [replica for replica in fleet.replicas if replica.state == "up" and fleet.make is VLLM]
     totals: defaultdict[str, float] = defaultdict(float)
     for status, data in await asyncio.gather(*(replica.upstream.fetch("/metrics") for replica in up)):
         lines = data.decode(errors="replace").splitlines() if status == 200 else []

@@ -44,7 +44,7 @@ class Replica:
         self.life = 0  # goes up each time it goes down
         self.cause = ""  # why it last did
         self.wedged = False
-        self.has_health = False
+        self.has_health = False  # It has the route, and asking costs nothing.
         self.pid: int | None = None
         self.restarts = self.answered = self.prompt_tokens = self.completion_tokens = 0
         self.answered_at = 0.0
@@ -82,7 +82,7 @@ class Replica:
             if self.state == "up" or ticket.only is not None:
                 async with deadline:
                     self._deadlines.add(deadline)
-                    outcome = await self.upstream.chat(payload, sink)
+                    outcome = await self.upstream.chat(payload, sink, ticket.has_failed)
             else:  # It went down between the grant and now.
                 outcome = Outcome(Kind.UNREACHED, message=self.cause)
             hung_up = False
@@ -120,7 +120,7 @@ class Replica:
     async def check_health(self) -> bool:
         """Marks it down if it is plainly so. Returns whether it replied at all."""
         life = self.life
-        status, data = await self.upstream.fetch("/health")
+        status, data = await self.upstream.fetch("/health" if self.has_health else "/models")
         if self.life == life and (status == 0 or (status in SICK and self.has_health)):
             self.mark_down(f"/health gives HTTP {status}" if status else data.decode(), abort=bool(status))
         return status > 0

@@ -37,9 +37,8 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 def _pack(reply: Completion) -> bytes:
     fields = [reply.content, reply.finish_reason, reply.logprobs, reply.prompt_tokens, reply.completion_tokens]
-    if reply.tokens:  # Widths compress better than offsets.
-        fields.append([end - start for start, end in pairwise([0, *reply.tokens])])
-    data = wire.dumps(fields)
+    widths = reply.tokens and [end - start for start, end in pairwise([0, *reply.tokens])]  # They compress better.
+    data = wire.dumps([*fields, widths, reply.thought_in] if widths or reply.thought_in else fields)
     return data if len(data) < 200 else zlib.compress(data, 1)
 
 

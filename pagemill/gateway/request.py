@@ -7,7 +7,6 @@ from typing import Any
 
 from pagemill.gateway import wire
 
-_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 # Other servers refuse these as unknown.
 _VLLM_ONLY = frozenset({"chat_template_kwargs", "structured_outputs", "priority", "cache_salt", "skip_special_tokens"})
 # These can make vLLM open a file, reach another host or run the caller's code.
@@ -33,6 +32,8 @@ class ChatRequest:
     limit: int | None
     stream: bool
     token_guess: tuple[int, int]  # prompt and completion
+    characters: int = 0  # of a prompt that is all text
+    no_thinking: bool = False  # was asked for in vLLM's way, which this server was not sent
 
 
 def parse_body(data: bytes) -> dict[str, Any]:
@@ -94,9 +95,14 @@ class Dialect:
         if (asked := body.pop("model", None)) and asked not in self.names:
             raise BadRequestError(f"The model `{str(asked)[:200]}` does not exist; use {self.names[0]}.", 404)
         prompt_tokens = check_body(body)
+        texts = [message.get("content") for message in body["messages"]]
+        characters = sum(map(len, texts)) if all(isinstance(text, str) for text in texts) else 0
+        no_thinking = False
         if not is_vllm and from_pipeline:
+            template = body.get("chat_template_kwargs")
+            no_thinking = isinstance(template, dict) and template.get("enable_thinking") is False
             body = {field: value for field, value in body.items() if field not in _VLLM_ONLY}
-        limits = {field: value for field in _LIMIT_FIELDS if (value := body.pop(field, None)) is not None}
+        limits = {field: value for field in wire.LIMIT_FIELDS if (value := body.pop(field, None)) is not None}
         if self.extra_body:
             body = wire.overlay(body, self.extra_body) if from_pipeline else wire.overlay(self.extra_body, body)
             limits = self._own_limits(body, limits)
@@ -109,7 +115,8 @@ class Dialect:
         if keyed and "logprobs" in body:  # It changes no answer. The first release had it in the key all the same.
             keys.insert(0, self._key(wire.dumps({field: body[field] for field in body if field != "logprobs"})))
         payload = b"".join([wire.dumps({"model": self.model} | limits)[:-1], b",", memoryview(rest)[1:]])
-        return ChatRequest(payload, keys, limit, bool(body.get("stream")), (prompt_tokens, limit or _OUTPUT_TOKENS))
+        guess = prompt_tokens, limit or _OUTPUT_TOKENS
+        return ChatRequest(payload, keys, limit, bool(body.get("stream")), guess, characters, no_thinking)
 
     def _key(self, body: bytes) -> bytes:
         hasher = hashlib.sha256(self.identity.encode())
@@ -119,5 +126,5 @@ class Dialect:
     @staticmethod
     def _own_limits(body: dict[str, Any], asked: dict[str, Any]) -> dict[str, Any]:
         """`extra_body` picks the limit's name, as some APIs take only one of them. The request picks its value."""
-        named = {field: value for field in _LIMIT_FIELDS if (value := body.pop(field, None)) is not None}
+        named = {field: value for field in wire.LIMIT_FIELDS if (value := body.pop(field, None)) is not None}
         return {field: next(iter(asked.values()), value) for field, value in named.items()} or asked

@@ -11,14 +11,15 @@ def json_response(value: object) -> web.Response:
     return web.Response(body=wire.dumps(value), content_type="application/json")
 
 
-def _error_body(kind: str, message: str, code: str | int) -> bytes:
-    return wire.dumps({"error": {"message": message, "type": kind, "param": None, "code": code}})
+def _error_body(kind: str, message: str, code: str | int, **facts: object) -> bytes:
+    given = {name: value for name, value in facts.items() if value}
+    return wire.dumps({"error": {"message": message, "type": kind, "param": None, "code": code} | given})
 
 
-def error_response(status: int, kind: str, message: str, code: str | None = None) -> web.Response:
+def error_response(status: int, kind: str, message: str, code: str | None = None, **facts: object) -> web.Response:
     # The gateway has done the retrying, and the `openai` client obeys this header.
     headers = {"Retry-After": "1"} if kind == wire.QUEUE_FULL else {"X-Should-Retry": "false"}
-    body = _error_body(kind, message, code or status)
+    body = _error_body(kind, message, code or status, **facts)
     return web.Response(status=status, body=body, content_type="application/json", headers=headers)
 
 
@@ -30,7 +31,8 @@ def result_response(result: Result, brief: bool) -> web.Response:
         response = web.Response(body=body, content_type="application/json")
     else:
         status = {Status.REJECTED: max(outcome.status, 400), Status.TIMEOUT: 504}.get(result.failure, 502)
-        response = error_response(status, result.failure, outcome.message, wire.TOO_LONG if outcome.too_long else None)
+        code, facts = wire.TOO_LONG if outcome.too_long else None, {"context_tokens": outcome.context_tokens}
+        response = error_response(status, result.failure, outcome.message, code, notice=outcome.notice, **facts)
     trace = [result.started_at, result.latency_s, result.attempts, result.replica, result.replayed]
     response.headers[wire.TRACE] = wire.dumps(trace).decode()
     return response

@@ -14,6 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pagemill.errors import ServerError
 from pagemill.gateway import wire
 from pagemill.gateway.core import SETTLED, Gateway
+from pagemill.gateway.makes import VLLM
 from pagemill.gateway.metrics import Metrics, server_metrics
 from pagemill.gateway.request import BadRequestError, ChatRequest, check_body, parse_body
 from pagemill.gateway.responses import Relay, error_response, json_response, result_response
@@ -70,7 +71,8 @@ class Routes:
             return error_response(429, wire.QUEUE_FULL, str(error))
         except ServerError as error:
             self._gateway.results[wire.UNAVAILABLE] += 1
-            return error_response(503, wire.UNAVAILABLE, str(error))
+            code = wire.STOPPING if self._gateway.stopping.is_set() else None
+            return error_response(503, wire.UNAVAILABLE, str(error), code)
 
     def _refusal(self, request: web.BaseRequest, path: str) -> str | None:
         if path.startswith("/pagemill/") and _bears(request, self._gateway.record.token):
@@ -108,11 +110,14 @@ class Routes:
                 self._online_bytes -= size
         raise BadRequestError(f"The request is larger than {self._settings.max_request_mb:g} MB (max_request_mb).", 413)
 
+    def _refuse_if_stopping(self) -> None:
+        if self._gateway.stopping.is_set():
+            raise ServerError(f"The server `{self._gateway.server.name}` was stopped; run the command again to resume.")
+
     async def _chat(self, request: web.BaseRequest) -> web.StreamResponse:
         gateway, partition = self._gateway, request.headers.get(wire.PARTITION)
         online = partition is None
-        if gateway.stopping.is_set():
-            raise ServerError(f"The server `{gateway.server.name}` was stopped; run the command again to resume.")
+        self._refuse_if_stopping()
         if online and self._online >= self._settings.max_online_queue + gateway.slots.total:
             raise QueueFullError("Too many requests are waiting (max_online_queue); try again shortly.")
         held_bytes = 0
@@ -120,9 +125,11 @@ class Routes:
         gateway.note_request(+1)
         try:
             store = request.headers.get(wire.STORE)
+            if self._settings.url and not gateway.fleet.ready:  # The request's key depends on the server's make.
+                await gateway.settled()
             chat = gateway.dialect.prepare(
                 await self._read(request, online),
-                is_vllm=gateway.fleet.is_vllm,
+                is_vllm=gateway.fleet.make is VLLM,
                 from_pipeline=store is not None,
                 keyed=not online and store != "skip",
             )
@@ -140,8 +147,9 @@ class Routes:
     ) -> web.StreamResponse:
         gateway, relay = self._gateway, Relay(request) if chat.stream else None
         send = partial(gateway.dispatcher.run, ticket=ticket, sink=relay)
-        # An outside caller chose its own parameters, and is told what the server thinks of them.
-        ask = partial(gateway.adapter.ask, chat, send) if wire.STORE in request.headers else partial(send, chat)
+        if wire.STORE in request.headers:  # An outside caller chose its own request, and gets the server's own answer.
+            send = partial(gateway.context.ask, send=partial(gateway.adapter.ask, make=gateway.fleet.make, send=send))
+        ask = partial(send, chat)
         result = await (gateway.reuse.answer(chat, fresh, ask) if chat.keys and not relay else ask())
         gateway.results[result.failure or ("replayed" if result.replayed else "answered")] += 1
         if not result.replayed:
@@ -157,7 +165,8 @@ class Routes:
         if template := self._settings.extra_body.get("chat_template_kwargs"):
             asked["chat_template_kwargs"] = template
         await self._gateway.settled()  # The count decides how a page is shortened, so it must not depend on luck.
-        if fleet.is_vllm and (replica := fleet.any_up()):
+        self._refuse_if_stopping()
+        if fleet.make is VLLM and (replica := fleet.any_up()):
             status, data = await replica.upstream.fetch("/tokenize", asked, self._settings.request_timeout_s)
             with suppress(ValueError, LookupError, TypeError):
                 if status == 200:
@@ -168,7 +177,7 @@ class Routes:
         card: dict[str, object] = {
             "object": "model",
             "created": 0,
-            "owned_by": "pagemill" if self._gateway.fleet.is_vllm else "hosted",
+            "owned_by": "pagemill" if self._gateway.fleet.make is VLLM else "hosted",
         }
         card["max_model_len"] = self._gateway.fleet.info().context_tokens
         return json_response({"object": "list", "data": [{"id": name} | card for name in self._gateway.dialect.names]})

@@ -25,6 +25,7 @@ class Ticket:
     image: str | None = None
     alone: bool = False  # It is suspected of killing the engine, and must have a replica to itself.
     only: int | None = None  # a probe's replica
+    has_failed: bool = False  # The pooled connections may all be as bad as its last, so it gets a new one.
     rank: tuple[str, int] = field(init=False)
     granted: "asyncio.Future[int]" = field(init=False)
 

@@ -12,6 +12,7 @@ class Endpoint:
     url: str  # the gateway's OpenAI base URL, ending in /v1
     api_key: str | None = field(default=None, repr=False)
     extra_body: dict[str, Any] = field(default_factory=dict)  # from this project, for a gateway that another one owns
+    patience_s: float = 0  # how long a backfill waits for a gateway that has gone to come back
 
 
 class QueueFullError(ServerError):
@@ -36,7 +37,9 @@ class Reply:
     failure: Status | None = None  # rejected, server_error, timeout or crashed_server
     error: str | None = None
     too_long: bool = False  # rejected because the prompt does not fit the context
+    context_tokens: int | None = None  # with `too_long`, where the context has proved shorter than was known
     content: str | None = None
+    thought_in: str | None = None  # the reasoning field that has the model's words, where `content` has none
     finish_reason: str | None = None
     logprobs: list[float] | None = None  # of each token; under a schema, among the tokens that its grammar allows
     # For each of those, the offset in `content` just past the last character that it has a part in. A token that

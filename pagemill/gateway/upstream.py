@@ -14,12 +14,20 @@ import aiohttp
 from yarl import URL
 
 from pagemill.gateway import wire
+from pagemill.gateway.connections import open_session, proxy_for
 from pagemill.gateway.engines.settings import ServerSettings
 from pagemill.gateway.wire import Completion
 
 # A dying vLLM says this to every request in flight, and has no code for it.
 _ENGINE_DEAD = "EngineCore encountered an issue"
-_TOO_LONG = re.compile(r"maximum context length|context (window|size)|prompt is too long|maximum model length", re.I)
+# As vLLM, SGLang, llama.cpp, Ollama, TGI and the hosted APIs put it.
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|max(imum)? (model|prompt|(allowed )?input|allowed) length"
+    r"|(prompt|input) is too (long|large)|(prompt|input) token count|too many (input )?tokens|model token limit"
+    r"|input tokens exceed|reduce the length of the messages|range of input length|`inputs` tokens",
+    re.IGNORECASE,
+)
+_IDLE_S = 3  # vLLM closes a connection that has been idle for 5 s, and would race a request on it.
 _NO_QUOTA = {"insufficient_quota", "billing_hard_limit_reached", "quota_exceeded", "insufficient_credits"}
 _MESSAGE_CHARS = 500
 
@@ -38,7 +46,7 @@ class Kind(Enum):
     REFUSED = auto()  # as every request will be
     DENIED = auto()  # one of those two
     THROTTLED = auto()
-    FAILED = auto()  # a 5xx, a dropped connection, or no chat completion
+    FAILED = auto()  # a 5xx, 408 or 409, a dropped connection, or no chat completion
     TIMED_OUT = auto()
     LOST = auto()  # The replica went down with it.
     UNREACHED = auto()
@@ -52,6 +60,9 @@ class Outcome:
     data: bytes = b""
     completion: Completion | None = None
     too_long: bool = False
+    context_tokens: int | None = None  # with `too_long`, where it is known
+    parameter: str = ""  # that a refusal names
+    notice: str | None = None  # for the user
     retry_after_s: float | None = None
 
 
@@ -80,16 +91,19 @@ def _error_in(data: bytes) -> dict[str, str]:
     return {"message": error if isinstance(error, str) else data.decode(errors="replace")} | fields
 
 
-def open_session(settings: ServerSettings) -> aiohttp.ClientSession:
-    headers = {"content-type": "application/json"}
-    if settings.key:
-        headers["authorization"] = f"Bearer {settings.key}"
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=120),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
-        headers=headers | {name.lower(): value.get_secret_value() for name, value in settings.headers.items()},
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
+class Sessions:
+    def __init__(self, settings: ServerSettings) -> None:
+        headers = {"authorization": f"Bearer {settings.key}"} if settings.key else {}
+        headers |= {name.lower(): value.get_secret_value() for name, value in settings.headers.items()}
+        self.pooled, self.fresh = (open_session(headers, idle_s=idle_s, connect_s=15) for idle_s in (_IDLE_S, 0))
+
+    async def close(self) -> None:
+        await asyncio.gather(self.pooled.close(), self.fresh.close())
+
+
+def _unreached(error: Exception) -> str:
+    """A proxy's URL, which aiohttp would quote, may hold a password."""
+    return f"the proxy gives HTTP {error.status}" if isinstance(error, aiohttp.ClientHttpProxyError) else str(error)
 
 
 def without_secrets(text: str, settings: ServerSettings) -> str:
@@ -104,8 +118,8 @@ def without_secrets(text: str, settings: ServerSettings) -> str:
 
 
 class Upstream:
-    def __init__(self, session: aiohttp.ClientSession, settings: ServerSettings, url: str) -> None:
-        self._session, self._settings = session, settings
+    def __init__(self, sessions: Sessions, settings: ServerSettings, url: str) -> None:
+        self._sessions, self._settings, self._proxy = sessions, settings, proxy_for(url)
         self._given = URL(url)
         path = self._given.path.rstrip("/") or "/v1"
         self.url = str(self._given.with_path(path))
@@ -124,34 +138,37 @@ class Upstream:
         try:
             async with (
                 asyncio.timeout(timeout_s),
-                self._session.request(method, url, data=data, allow_redirects=False) as response,
+                self._sessions.pooled.request(
+                    method, url, data=data, allow_redirects=False, proxy=self._proxy
+                ) as response,
             ):
                 return response.status, await response.read()
-        except aiohttp.ClientConnectorError as error:
-            return 0, str(error).encode()
+        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError) as error:
+            return 0, _unreached(error).encode()
         except (aiohttp.ClientError, OSError) as error:
             return -1, type(error).__name__.encode()
 
-    async def chat(self, payload: bytes, sink: Sink | None = None) -> Outcome:
+    async def chat(self, payload: bytes, sink: Sink | None = None, fresh_connection: bool = False) -> Outcome:
         """With a `sink`, a good reply goes there as it arrives."""
-        outcome = await self._post(self._chat_url, payload, sink)
+        session = self._sessions.fresh if fresh_connection else self._sessions.pooled
+        outcome = await self._post(session, self._chat_url, payload, sink)
         if outcome.status == 404 and outcome.kind is Kind.DENIED and self._spare_url:
-            second = await self._post(self._spare_url, payload, sink)
+            second = await self._post(session, self._spare_url, payload, sink)
             if second.status != 404:
                 self._chat_url = self._spare_url if second.kind is Kind.ANSWERED else self._chat_url
                 return second
         return outcome
 
-    async def _post(self, url: URL, payload: bytes, sink: Sink | None) -> Outcome:
+    async def _post(self, session: aiohttp.ClientSession, url: URL, payload: bytes, sink: Sink | None) -> Outcome:
         try:
-            async with self._session.post(url, data=payload, allow_redirects=False) as response:
+            async with session.post(url, data=payload, allow_redirects=False, proxy=self._proxy) as response:
                 if sink and response.status == 200:
                     async for chunk in response.content.iter_any():
                         await sink(chunk)
                     return Outcome(Kind.ANSWERED, 200)
                 data = await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            return Outcome(Kind.UNREACHED, message=str(error))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            return Outcome(Kind.UNREACHED, message=_unreached(error))
         except (aiohttp.ClientError, OSError) as error:
             return Outcome(Kind.FAILED, message=f"the server dropped the connection ({type(error).__name__})")
         if response.status != 200:
@@ -179,6 +196,8 @@ class Upstream:
             return refusal("says that its quota is used up", "add credit, then run the command again to resume")
         if status == 401 or "invalid_api_key" in codes:
             return refusal("refused the API key", "correct `api_key`")
+        if status == 407:
+            return refusal("is behind a proxy that wants a login", "correct HTTP_PROXY or NO_PROXY")
         if status == 403:
             return refusal("denied access", "check `api_key` and `headers`", Kind.DENIED)
         if "model_not_found" in codes or (status == 404 and error.get("param") == "model"):
@@ -187,8 +206,11 @@ class Upstream:
             return refusal(f"does not serve {self._settings.model} there", "correct `model` or `url`", Kind.DENIED)
         if status == 429:
             return Outcome(Kind.THROTTLED, status, said, retry_after_s=_retry_after_s(headers))
-        if status >= 500:
+        if status >= 500 or status in (408, 409):
             kind = Kind.LOST if error["message"].startswith(_ENGINE_DEAD) else Kind.FAILED
             return Outcome(kind, status, said, retry_after_s=_retry_after_s(headers))
         too_long = error.get("param") in ("input_tokens", "input_text") or wire.TOO_LONG in codes or status == 413
-        return Outcome(Kind.REJECTED, status, said, too_long=too_long or bool(_TOO_LONG.search(error["message"])))
+        too_long = too_long or bool(_TOO_LONG.search(error["message"]))
+        context = int(error["n_ctx"]) if too_long and error.get("n_ctx", "").isdecimal() else None  # llama.cpp
+        parameter = error.get("param", "")
+        return Outcome(Kind.REJECTED, status, said, too_long=too_long, context_tokens=context, parameter=parameter)

@@ -1,7 +1,6 @@
 """The JSON and the headers that pass between the client, the gateway and the replicas."""
 
 import json
-import resource
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +21,11 @@ TRACE = "X-Pagemill-Trace"
 UNAVAILABLE = "server_unavailable"
 QUEUE_FULL = "queue_full"
 TOO_LONG = "context_length_exceeded"  # an error's `code`
+STOPPING = "stopping"  # another: the gateway may come back
+
+LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _BRIEF = "pagemill_tokens"
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
 def loads(data: bytes) -> Any:
@@ -51,6 +54,21 @@ def overlay(base: dict[str, Any], wins: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _answer_in(message: dict[str, Any]) -> tuple[str | None, str | None]:
+    """The content, and the field that has the model's words where the content has none."""
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    content = content if isinstance(content, str) else None
+    for field in () if content and content.strip() else _REASONING_FIELDS:
+        if isinstance(thought := message.get(field), str) and thought.strip():
+            with suppress(ValueError):  # A grammar leaves no way to end the thinking, so the record lands there.
+                if isinstance(loads(thought.encode(errors="replace")), dict | list):
+                    return thought, None
+            return content, field
+    return content, None
+
+
 @dataclass(slots=True)
 class Completion:
     """The part of a chat completion that Pagemill uses and stores."""
@@ -61,29 +79,25 @@ class Completion:
     prompt_tokens: int
     completion_tokens: int
     tokens: list[int] | None = None  # as in `Reply`
+    thought_in: str | None = None  # as in `Reply`
+    unlisted_tokens: int = 0  # of reasoning that is billed, and left out of `completion_tokens`; not stored
 
     @classmethod
     def parse(cls, data: bytes) -> "Completion":
         try:
             body = loads(data)
             choice, usage = body["choices"][0], body.get("usage") or {}
-            content, steps = choice["message"].get("content"), (choice.get("logprobs") or {}).get("content")
-            if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part.get("type") == "text")
-            content = content if isinstance(content, str) else None
+            content, thought_in = _answer_in(choice["message"])
             if _BRIEF in body:
-                logprobs, tokens = body[_BRIEF]
+                logprobs, tokens, thought_in = body[_BRIEF]
             else:
+                steps = (choice.get("logprobs") or {}).get("content") or []
                 logprobs = logprobs_of(steps)
                 tokens = token_ends(steps, content) if logprobs and content else None
-            return cls(
-                content,
-                choice.get("finish_reason"),
-                logprobs,
-                int(usage.get("prompt_tokens") or 0),
-                int(usage.get("completion_tokens") or 0),
-                tokens,
-            )
+            read, written = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+            reasoned = int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+            unlisted = max(int(usage.get("total_tokens") or 0) - read - written, reasoned * (reasoned > written))
+            return cls(content, choice.get("finish_reason"), logprobs, read, written, tokens, thought_in, unlisted)
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError("not a chat completion") from error
 
@@ -98,11 +112,4 @@ class Completion:
         }
         usage = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens}
         body = {"object": "chat.completion", "choices": [choice], "usage": usage}
-        return dumps(body | ({_BRIEF: [self.logprobs, self.tokens]} if brief else {}))
-
-
-def allow_many_connections() -> None:
-    """Every waiting request holds one, and the usual limit of 1,024 open files is too few for many replicas."""
-    with suppress(ValueError, OSError):
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 1 << 20) if most > 0 else 10_240, most))
+        return dumps(body | ({_BRIEF: [self.logprobs, self.tokens, self.thought_in]} if brief else {}))

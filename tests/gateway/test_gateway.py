@@ -27,7 +27,7 @@ async def test_each_fault_gets_its_status_under_the_limit(servers):
     assert [reply.content for reply in replies[6:]] == [f"PAGE{number}X" for number in range(6, 206)]
     summary = report([servers.log])
     assert (summary["starts"], summary["peak_in_flight_per_replica"]) == (1, 8)
-    assert summary["connections"] < 20
+    assert summary["connections"] < 20 + sum(reply.attempts - 1 for reply in replies)  # A resend has its own.
 
 
 async def test_replies_are_replayed_merged_and_replaced(servers):

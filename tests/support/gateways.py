@@ -65,11 +65,20 @@ def completion(text="ok"):
     return 200, {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}, {}
 
 
+def models(owner):
+    return {"/v1/models": {"data": [{"id": "m", "owned_by": owner}]}}
+
+
 @contextmanager
-def hosted_api(respond, base="/v1"):
-    """Serves only chat completions. `respond(body, headers)` gives a status, JSON and headers. Yields its URL."""
+def hosted_api(respond, base="/v1", get=lambda path: None, keep_alive=False):
+    """Yields its URL. `respond(body, headers)` gives a status, JSON and headers, or None to hang up.
+
+    `get(path)` gives the JSON of any route beside chat.
+    """
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+
         def reply(self, status, value, headers):
             data = json.dumps(value).encode()
             try:
@@ -82,11 +91,16 @@ def hosted_api(respond, base="/v1"):
                 pass
 
         def do_GET(self):
-            self.send_error(501)
+            found = get(self.path)
+            self.reply(501 if found is None else 200, found, {})
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.reply(*respond(body, self.headers) if self.path == f"{base}/chat/completions" else (404, {}, {}))
+            self.headers.connection = self
+            if answer := respond(body, self.headers) if self.path == f"{base}/chat/completions" else (404, {}, {}):
+                self.reply(*answer)
+            else:
+                self.close_connection = True
 
         def log_message(self, *_):
             pass
