@@ -5,9 +5,9 @@ import dagster as dg
 from pagemill.project.model import Project
 from pagemill.stages.ledger import unaccounted
 from pagemill.stages.work import Work
-from pagemill.status import valid_share
+from pagemill.tasks.registry import task_of
 
-from .tables import asset_key, partitions
+from .names import asset_key, partitions
 
 _DESCRIPTIONS = {
     "every_item_has_one_row": "No capture of the partition is missing from this table, or in it twice.",
@@ -29,7 +29,7 @@ def partition_checks(work: Work, table: str, key: str) -> list[dg.AssetCheckResu
     if table != work.dataset.status_table:
         return []
     wrong, footer = unaccounted(work, key), work.store.footer(table, key)
-    share = valid_share(work.dataset.task, footer.summary["statuses"]) if footer else None
+    share = task_of(work.dataset).valid_share(footer.summary["statuses"]) if footer else None
     return [
         dg.AssetCheckResult(
             check_name="every_item_has_one_row", passed=not wrong, metadata={"wrong": len(wrong), "ids": wrong[:20]}

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from pagemill.project.model import Project
 from pagemill.report.checks import check_names, judge
-from pagemill.store.definition import pinned
+from pagemill.stages.definition import current_definition, pinned
 from pagemill.store.display import markdown_preview
-from pagemill.store.generations import current_definition
 
 from ..resources.store import StoreResource
-from .tables import asset_key, dagster_name, plain_failures
+from .names import asset_key, dagster_name
+from .tables import plain_failures
 
 _COLUMNS = dg.TableSchema([dg.TableColumn("status", "string"), dg.TableColumn("items", "int64")])
 
@@ -24,7 +24,7 @@ def report_asset(project: Project, name: str) -> dg.AssetsDefinition:
     @dg.asset(
         key=key,
         description="Rates, causes, accuracy and provenance, over the partitions that are there so far.",
-        deps=[asset_key(project, name, dataset.chain[-1])],
+        deps=[asset_key(project, name, table) for table in (dataset.chain[-1], "review")],
         group_name=dagster_name(name),
         kinds={"json"},
         metadata={"dagster/column_schema": _COLUMNS},

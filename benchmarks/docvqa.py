@@ -19,7 +19,7 @@ import aiohttp
 
 from benchmarks.harness import pagemill, running_simulator, write_project
 from benchmarks.tools import make_docvqa, vllm_sim
-from pagemill.pipeline.asker import each
+from pagemill.blocking import each
 
 REPLICAS = SLOTS = 8
 

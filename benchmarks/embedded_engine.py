@@ -13,7 +13,7 @@ import torch
 
 from pagemill.gateway.engines.chat import ChatRequest, Step
 from pagemill.gateway.engines.cpu_model import CpuModel
-from pagemill.tasks.scores import anls
+from pagemill.tasks.values.similarity import anls
 
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"

@@ -26,7 +26,7 @@ from pagemill.blob import Blob
 from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.settings import ScanSettings
 from pagemill.pipeline.documents import read_documents
-from pagemill.tasks.scores import character_errors
+from pagemill.tasks.values.similarity import character_errors
 from pagemill.workers import ONE_THREAD, usable_cores
 from tests.support.scans import long_pdf
 

@@ -34,8 +34,8 @@ from pagemill.gateway.client import GatewayClient
 from pagemill.gateway.lease import lease, stop_gateway
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
+from pagemill.tasks.extract import ExtractTask
 from pagemill.tasks.items import Item
-from pagemill.tasks.tasks import ExtractTask
 from pagemill.web.service.settings import ServiceSettings
 
 SLOTS = 48

@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from pagemill.convert.ocr.availability import check_ocr, tesseract_languages, tesseract_version
+from pagemill.convert.ocr.availability import tesseract_languages, tesseract_version
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.errors import PagemillError, ServerError
 from pagemill.gateway.engines import vllm_env
 from pagemill.gateway.engines.extras import EXTRAS, has_extra, how_to_install, require_extra
@@ -113,7 +114,7 @@ def _store(url: str) -> str:
 
 
 def _dataset(project: Project, dataset: DatasetSettings) -> str:
-    if dataset.task == "ocr" or dataset.ocr_server:
+    if not dataset.asks_model or dataset.ocr_server:
         check_ocr(dataset)
     for source in dataset.source:
         if source.startswith("s3://"):

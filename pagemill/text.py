@@ -1,6 +1,6 @@
-"""Words for messages."""
+"""Words for messages, and a document's text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 
 def counted(number: int, noun: str) -> str:
@@ -17,3 +17,8 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.1f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def join_pages(texts: Iterable[str]) -> str:
+    """The text of a document, to which offsets refer."""
+    return "\n\n".join(texts)

@@ -1,4 +1,7 @@
-"""A pool of low-priority processes in which a hang or a crash costs one item and no more."""
+"""A pool of low-priority processes in which a hang or a crash costs one item and no more.
+
+It is ours because pebble's workers import the user's `__main__` again, and in loky one crash ends every item in hand.
+"""
 
 import asyncio
 import itertools
@@ -10,7 +13,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from multiprocessing.connection import Connection
@@ -121,6 +124,18 @@ class Workers:
         finally:
             for future in pending:
                 future.cancel()
+
+    async def gather(
+        self, function: Callable[[T], R], items: Sequence[T], timeout_s: float, batch: int = 1
+    ) -> list[R | ItemError]:
+        """As `map`, without blocking the event loop."""
+        chunks = (list(items[at : at + batch]) for at in range(0, len(items), batch))
+        pending = [asyncio.wrap_future(self._threads.submit(self._run, function, chunk, timeout_s)) for chunk in chunks]
+        results = [result for chunk in await asyncio.gather(*pending) for result in chunk]
+        for result in results:
+            if isinstance(result, PagemillError) and not isinstance(result, ItemError):
+                raise result
+        return results
 
     async def call(self, function: Callable[[T], R], item: T, timeout_s: float) -> R:
         """One item, without blocking the event loop. Raises its `ItemError`."""

@@ -8,7 +8,7 @@ from pagemill.project.model import Project
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
 
-from ..assets.tables import asset_key, dagster_name
+from ..assets.names import asset_key, dagster_name
 from .jobs import pipeline_job_name, report_job_name
 from .partitions import plan_partitions
 from .recovery import active_runs, fail_abandoned_runs, request_missed_retries

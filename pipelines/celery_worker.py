@@ -14,7 +14,7 @@ from dagster._utils.interrupts import capture_interrupts, setup_interrupt_handle
 from dagster_celery.tasks import create_execute_job_task
 
 from pagemill.errors import PagemillError, UsageError
-from pagemill.pipeline.bodies import sweep_scratch
+from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
 from pagemill.store.files import Folder
 from pagemill.store.remote import be_patient

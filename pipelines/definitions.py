@@ -8,10 +8,12 @@ from dagster._utils.schedules import is_valid_cron_schedule
 from pagemill.errors import UsageError
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
+from pagemill.stages.registry import stages_of
 
-from ..assets.chain import chain_asset
+from ..assets.names import asset_key
+from ..assets.registry import TABLE_ASSETS
 from ..assets.report import report_asset
-from ..assets.tables import asset_key
+from ..assets.tables import table_asset
 from ..resources.store import StoreResource
 from ..resources.vllm import VllmResource
 from .automation import capture_sensor, report_sensor, schedule
@@ -26,9 +28,9 @@ def build_defs(project: Project | Path | str | None = None) -> dg.Definitions:
         if dataset.schedule and not is_valid_cron_schedule(dataset.schedule):
             raise UsageError(f'The schedule of `{name}` is not a cron line; write one such as "0 3 * * *".')
     tables = [
-        chain_asset(project, name, table)
+        table_asset(project, name, TABLE_ASSETS[table])
         for name, dataset in datasets.items()
-        for table in dataset.chain
+        for table in stages_of(dataset)
         if asset_key(project, name, table).path[0] == name
     ]
     return dg.Definitions(

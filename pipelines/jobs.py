@@ -3,8 +3,9 @@
 import dagster as dg
 
 from pagemill.project.model import Project
+from pagemill.stages.registry import stages_of
 
-from ..assets.tables import asset_key, dagster_name
+from ..assets.names import asset_key, dagster_name
 
 
 def pipeline_job_name(name: str) -> str:
@@ -16,7 +17,7 @@ def report_job_name(name: str) -> str:
 
 
 def jobs(project: Project, name: str) -> list:
-    chain = [asset_key(project, name, table) for table in project.dataset(name).chain]
+    chain = [asset_key(project, name, table) for table in stages_of(project.dataset(name))]
     return [
         dg.define_asset_job(
             pipeline_job_name(name),

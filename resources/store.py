@@ -1,17 +1,20 @@
 """The store of a project, under the definition that a run must keep to."""
 
-from functools import cache
+import os
+from functools import cache, partial
 
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from pagemill.project.loader import load_project
 from pagemill.project.model import Project
+from pagemill.stages.definition import adopt, current_definition, pending_change
 from pagemill.stages.preflight import preflight
+from pagemill.stages.registry import STAGES
 from pagemill.stages.work import Work
-from pagemill.store.generations import adopt, current_definition, pending_change
 
 from . import tags
+from .progress import count_answer, progress_file
 from .vllm import VllmResource
 
 # A long-lived worker keeps the project file as it was when its command began.
@@ -45,7 +48,10 @@ class StoreResource(dg.ConfigurableResource):
                 selected = {
                     key.path[-1] for key in context.job_def.asset_layer.selected_asset_keys if key.path[0] == name
                 }
-                until = [table for table in project.dataset(name).chain if table in selected][-1]
+                until = [table for table in STAGES if table in selected][-1]
                 definition = adopt(project, name, until, run_tags.get(tags.BACKFILL))
-            self._works[name] = Work(project, name, definition, vllm.lease, tags.HOLDS_ESCALATION not in run_tags)
+            count = partial(count_answer, progress_file(project, os.getpid()))
+            self._works[name] = Work(
+                project, name, definition, vllm.lease, tags.HOLDS_ESCALATION not in run_tags, count
+            )
         return self._works[name]

@@ -7,9 +7,8 @@ from pagemill import __version__
 from pagemill.capacity.benchfile import ASKED_ALONE, Bench, Provenance, Speed
 from pagemill.capacity.measure import Meter
 from pagemill.capacity.session import freeze, is_managed, leaving_no_gateway, server_under_test, with_meter
-from pagemill.convert.settings import TESSERACT
 from pagemill.project.model import Project
-from pagemill.status import good_statuses
+from pagemill.tasks.registry import TASKS
 
 _SHORT_WINDOW_S = 2
 _STARVED = 0.9
@@ -35,9 +34,9 @@ def run_bench(project: Project, name: str, server_name: str | None, items: int) 
     async def bench(meter: Meter) -> Bench:
         cases, client = workload.cases, meter.client
         measured = await meter.measure(cases)
-        failed = {one.id for one in measured.predictions if one.status not in good_statuses(task)}
+        failed = {one.id for one in measured.predictions if one.status not in TASKS[task].good}
         alone = await meter.ask_alone(sorted(cases, key=lambda case: (case.id in failed, case.id))[:ASKED_ALONE])
-        manifest = client.info.manifest if client else {"engine": TESSERACT}
+        manifest = client.info.manifest if client else {"engine": project.dataset(name).ocr}
         notes = cautions(measured.speed)
         if len(cases) < items:
             notes.append(f"Only {len(cases):,} usable items were found.")
@@ -61,7 +60,7 @@ def run_bench(project: Project, name: str, server_name: str | None, items: int) 
             created_at=datetime.now(UTC),
             dataset=name,
             task=task,
-            server=server.name if server else TESSERACT,
+            server=server.name if server else project.dataset(name).ocr,
             items=len(cases),
             statuses=Counter(one.status.value for one in measured.predictions),
             notes=notes,

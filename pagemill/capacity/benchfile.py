@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, Val
 
 from pagemill.errors import UsageError
 from pagemill.status import Status
+from pagemill.tasks.registry import TaskName
 
 FORMAT, FORMAT_VERSION = "pagemill-bench", 1
 MAX_BYTES = 500_000_000
@@ -73,7 +74,7 @@ class Bench(Speed):
     format_version: Literal[1] = FORMAT_VERSION
     created_at: datetime
     dataset: str
-    task: Literal["extract", "answer", "ocr"]
+    task: TaskName
     server: str
     items: int
     statuses: dict[str, int]

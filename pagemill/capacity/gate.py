@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from statistics import median
 
 from pagemill.capacity.benchfile import ASKED_ALONE, Bench
-from pagemill.capacity.divergence import MEASURES, Change, Divergence, divergence
-from pagemill.status import RETRYABLE, Status, good_statuses
+from pagemill.capacity.divergence import Change, Divergence, divergence
+from pagemill.status import RETRYABLE, Status
+from pagemill.tasks.registry import TASKS
 
 _LOST = RETRYABLE | {Status.CRASHED_SERVER, Status.REJECTED}
 _JITTER_S = 0.05  # what a busy machine can add to a window, however short it is
@@ -69,12 +70,13 @@ def _no_worse(name: str, control: Bench, candidate: Bench, counted: frozenset[St
 def _within(name: str, task: str, found: Divergence, limit: float) -> Verdict:
     if not found.compared:
         return Verdict(name, False, "there is no valid item to compare")
-    detail = f"{MEASURES[task]} divergence {found.share:.4f} on {found.compared:,} items, at most {limit:g} allowed"
+    measure = TASKS[task].scorer_type.measure
+    detail = f"{measure} divergence {found.share:.4f} on {found.compared:,} items, at most {limit:g} allowed"
     return Verdict(name, found.share <= limit + _ROUNDING, detail)
 
 
 def _concurrency(bench: Bench, tolerance: float) -> Verdict:
-    name, good = "same alone as under load", good_statuses(bench.task)
+    name, good = "same alone as under load", TASKS[bench.task].good
     under_load = [one for one in bench.predictions if one.status in good]
     # Both ways round, since an item may fail only alone or only under load.
     ways = divergence(bench.task, under_load, bench.alone), divergence(bench.task, bench.alone, bench.predictions)
@@ -104,7 +106,7 @@ def _speed(control: Bench, candidate: Bench, needed: float) -> Verdict:
 
 
 def compare(control: Bench, candidate: Bench, limits: Limits | None = None) -> Comparison:
-    limits, good = limits or Limits(), good_statuses(control.task)
+    limits, good = limits or Limits(), TASKS[control.task].good
     meaning = divergence(control.task, control.predictions, candidate.predictions)
     verdicts = [
         _workload(control, candidate),

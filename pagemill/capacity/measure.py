@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pagemill.blocking import each
 from pagemill.capacity.benchfile import Latency, Prediction, Speed, WarmUp
 from pagemill.capacity.window import Flight, common_window
 from pagemill.capacity.workload import Case, Workload
@@ -17,8 +18,7 @@ from pagemill.errors import PagemillError
 from pagemill.gateway.client import GatewayClient
 from pagemill.gateway.engines.meter import GpuMeter
 from pagemill.gateway.types import Endpoint, Reply
-from pagemill.pipeline.asker import each
-from pagemill.status import good_statuses
+from pagemill.tasks.registry import TASKS
 from pagemill.workers import shared_workers
 
 _SLOWEST_POLL_S = 0.5
@@ -60,7 +60,7 @@ class Meter:
     """With no client the work is done by this machine's worker pool, as Tesseract's is."""
 
     def __init__(self, task: str, workload: Workload, client: MeteredClient | None, gpus: list[str]) -> None:
-        self._good, self._workload, self.client, self._gpus = good_statuses(task), workload, client, gpus
+        self._good, self._workload, self.client, self._gpus = TASKS[task].good, workload, client, gpus
         self._predict = workload.predictor(client)
         self.slots = client.info.slots if client else shared_workers().size
         self._width = 2 * self.slots if client else self.slots

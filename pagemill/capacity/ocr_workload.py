@@ -1,23 +1,22 @@
 """A frozen sample of an OCR dataset. Its items are pages."""
 
-from functools import partial
-
 from pagemill.capacity.benchfile import Prediction
+from pagemill.capacity.sample import Sample
 from pagemill.capacity.warm_up import made_up_image
 from pagemill.capacity.workload import Case, Predict, Workload, draw_cases
-from pagemill.convert.kinds import Kind
-from pagemill.convert.ocr.availability import check_ocr, ocr_version
-from pagemill.convert.ocr.page import PageJob, count_pages, read_with_tesseract
-from pagemill.convert.ocr.surya_reader import SuryaReader
-from pagemill.convert.settings import TESSERACT, ScanSettings
+from pagemill.convert.kinds import PAGED, Kind
+from pagemill.convert.ocr.backend import PageJob
+from pagemill.convert.ocr.page import count_pages
+from pagemill.convert.ocr.registry import check_ocr, ocr_backend
+from pagemill.convert.settings import ScanSettings
 from pagemill.digest import digest, page_id
 from pagemill.errors import ItemError
 from pagemill.gateway.client import GatewayClient
-from pagemill.pipeline.bodies import Bodies
-from pagemill.pipeline.convert import is_scan
+from pagemill.pipeline.documents import open_backend
+from pagemill.pipeline.inference import InferenceLoop
+from pagemill.pipeline.scratch import Scratch
 from pagemill.project.model import Project
 from pagemill.sources.model import Capture
-from pagemill.stages.sample import Sample
 from pagemill.workers import shared_workers
 
 
@@ -26,15 +25,15 @@ class OcrWorkload(Workload):
 
     def __init__(self, project: Project, name: str, count: int, server: str | None) -> None:
         given = project.dataset(name).model_dump(include=set(ScanSettings.model_fields))
-        self._settings = settings = ScanSettings.model_validate(given | {"ocr": server or TESSERACT})
+        self._settings = settings = ScanSettings.model_validate(given | ({"ocr": server} if server else {}))
         check_ocr(settings)
-        self._made_up = Bodies(project.state_dir)
+        self._made_up = Scratch(project.state_dir)
         list(self._made_up.keep([Capture("", "", kind=Kind.IMAGE, body=made_up_image().data)]))
         self.cases = draw_cases(project, name, count, self._pages)
 
     def _pages(self, sample: Sample) -> list[Case]:
-        self._bodies = sample.bodies  # Its scratch file lasts as long as it is held.
-        scans = {id_: body for id_, body in sample.bodies.by_id.items() if is_scan(body)}
+        self._scratch = sample.scratch  # Its file lasts as long as it is held.
+        scans = {id_: body for id_, body in sample.scratch.by_id.items() if body.kind in PAGED}
         firsts = [PageJob(body.blob, 1, self._settings) for body in scans.values()]
         counts = shared_workers().map(count_pages, firsts, self._settings.page_timeout_s)
         return [
@@ -54,11 +53,12 @@ class OcrWorkload(Workload):
 
     def request_mode(self, client: GatewayClient | None) -> str:
         shown = self._settings.model_dump(exclude={"ocr", "pdf_password", "max_pages", "page_timeout_s"})
-        return ", ".join([ocr_version(self._settings), *(f"{key} {value}" for key, value in shown.items() if value)])
+        return ", ".join(
+            [ocr_backend(self._settings).version(), *(f"{key} {value}" for key, value in shown.items() if value)]
+        )
 
     def predictor(self, client: GatewayClient | None) -> Predict:
-        here = partial(shared_workers().call, read_with_tesseract, timeout_s=self._settings.page_timeout_s)
-        read = SuryaReader(client, None, fresh=False).read if client else here
+        read = open_backend(self._settings, InferenceLoop(client) if client else None).read
 
         async def predict(case: Case) -> Prediction:
             try:

@@ -5,23 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from pagemill.blocking import run_async
-from pagemill.gateway.client import GatewayClient
+from pagemill.capacity.sample import draw, sample_pages, sample_units
 from pagemill.gateway.lease import lease
-from pagemill.gateway.types import Endpoint
-from pagemill.pipeline.asker import Asker
+from pagemill.pipeline.pipeline import Pipeline, Sending
+from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.model import Project
-from pagemill.stages.sample import draw, sample_markdown, sample_units
-from pagemill.stages.work import Row
-from pagemill.tasks.items import Item, Outcome
-from pagemill.tasks.tasks import Messages, task_for
 from pagemill.text import counted
 
 _PLACE = ("id", "source", "url", "page", "status", "error")
+# As a backfill that sorts first, it goes ahead of a running one and is under no queue limit.
+_AHEAD_AND_UNSTORED = Sending(partition="0", store=False)
 
 
 @dataclass
 class Preview:
-    items: list[Row]
+    items: list[dict[str, Any]]
     total_items: int
     shortened_share: float | None = None
     projected_hours: float | None = None
@@ -31,21 +29,24 @@ class Preview:
 def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
     dataset, sample = project.dataset(name), draw(project, name, count, seed)
     scale = sample.total / max(sample.drawn, 1)  # items in the source for each one drawn
-    if dataset.task == "ocr":
+    if not dataset.asks_model:
         started = time.monotonic()
         pages = [
-            {key: page.get(key) for key in (*_PLACE, "markdown")} for page in sample_markdown(project, name, sample)
+            {key: getattr(page, key) for key in (*_PLACE, "markdown")} for page in sample_pages(project, name, sample)
         ]
         return Preview(pages, sample.total, None, (time.monotonic() - started) * scale / 3600, "this sample's pace")
     units = sample_units(project, name, sample)
-    rows = [{key: unit.row.get(key) for key in _PLACE} for unit in units]
+    rows = [{key: getattr(unit.row, key) for key in _PLACE} for unit in units]
     asked = [(row, unit.item) for row, unit in zip(rows, units, strict=True) if unit.item]
     if not asked:
         return Preview(rows, sample.total)
     server = project.server(dataset.server or "")
-    with lease(server, items=len(asked)) as endpoint:
-        outcomes, sent, slots = run_async(_ask(project, name, endpoint, [item for _, item in asked]))
-    for (row, item), outcome, messages in zip(asked, outcomes, sent, strict=True):
+    servers = LeasedServers(lambda _: lease(server, items=len(asked)))
+    pipeline = Pipeline.of(project, name, servers)
+    outcomes = run_async(pipeline.ask([item for _, item in asked], server.name, _AHEAD_AND_UNSTORED))
+    slots = servers.used[server.name].slots
+    for (row, item), outcome in zip(asked, outcomes, strict=True):
+        messages = [_without_images(message) for text in outcome.sent for message in pipeline.task.messages(item, text)]
         row |= {
             "status": outcome.status,
             "error": outcome.error,
@@ -60,20 +61,6 @@ def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
     basis = f"this sample's latency on {counted(slots, 'slot')}{caveat}"
     shortened = sum(outcome.input_truncated for outcome in outcomes) / len(outcomes)
     return Preview(rows, sample.total, shortened, seconds / 3600, basis)
-
-
-async def _ask(
-    project: Project, name: str, endpoint: Endpoint, items: list[Item]
-) -> tuple[list[Outcome], list[Messages], int]:
-    task = task_for(project.dataset(name))
-    async with GatewayClient(endpoint) as client:
-        # As a backfill that sorts first, it goes ahead of a running one and is under no queue limit.
-        outcomes = await Asker(task, client, partition="0", store=False).ask_all(items)
-        sent = [
-            [message for text in outcome.sent for message in task.messages(item, text)]
-            for item, outcome in zip(items, outcomes, strict=True)
-        ]
-        return outcomes, list(map(_without_images, sent)), client.info.slots
 
 
 def _without_images(value: Any) -> Any:

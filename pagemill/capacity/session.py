@@ -14,19 +14,19 @@ from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.lease import gateway_status, lease, stop_gateway
 from pagemill.gateway.types import Endpoint
 from pagemill.project.model import Project
+from pagemill.tasks.registry import task_of
 
 R = TypeVar("R")
-_PROFILES = {"extract": "text", "answer": "documents", "ocr": "surya"}
 
 
 def server_under_test(project: Project, name: str, server: str | None) -> Server | None:
-    """None is Tesseract. A candidate that no dataset names yet still gets the profile of this task."""
+    """None is OCR on this machine. A candidate that no dataset names yet still gets the profile of this task."""
     dataset = project.dataset(name)
     if server is None:
-        own = dataset.ocr_server if dataset.task == "ocr" else dataset.server
+        own = dataset.server or dataset.ocr_server
         return project.server(own) if own else None
     found = project.server(server)
-    return found if server in dataset.servers else replace(found, default_profile=_PROFILES[dataset.task])
+    return found if server in dataset.servers else replace(found, default_profile=task_of(dataset).profile)
 
 
 def is_managed(server: Server) -> bool:
@@ -48,7 +48,7 @@ def leaving_no_gateway(project: Project, name: str, server: Server | None) -> It
 
 
 def freeze(project: Project, name: str, count: int, server: Server | None) -> Workload:
-    if project.dataset(name).task == "ocr":
+    if not project.dataset(name).asks_model:
         from pagemill.capacity.ocr_workload import OcrWorkload
 
         workload = OcrWorkload(project, name, count, server.name if server else None)

@@ -10,16 +10,18 @@ from statistics import median_low
 from typing import Any
 
 from pagemill.capacity.benchfile import Prediction
+from pagemill.capacity.sample import Sample, draw, sample_units
 from pagemill.capacity.warm_up import made_up_image, made_up_text
 from pagemill.convert.html.choice import converter_version
 from pagemill.digest import digest
 from pagemill.gateway.client import GatewayClient
-from pagemill.pipeline.asker import Asker
+from pagemill.pipeline.pipeline import Pipeline
+from pagemill.pipeline.servers import OneClient
 from pagemill.project.model import Project
-from pagemill.stages.sample import Sample, draw, sample_units
+from pagemill.sources.settings import Wanted
 from pagemill.status import Status
 from pagemill.tasks.items import Item
-from pagemill.tasks.tasks import task_for
+from pagemill.tasks.registry import model_task_of
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SPARE = 1.1  # Some items turn out to be blank or broken.
@@ -77,7 +79,7 @@ def draw_cases(project: Project, name: str, count: int, cases_of: Callable[[Samp
 def _draw_questions(project: Project, name: str, count: int) -> list[Case]:
     """Whole pages with all their questions, as a run sends them: a second question on an image costs much less."""
     sample = draw(project, name, _MOST_DRAWN * count)
-    by_page = sorted(sample.captures, key=lambda capture: (digest(capture["sha256"], capture["page"]), capture["id"]))
+    by_page = sorted(sample.captures, key=lambda capture: (digest(capture.sha256, capture.page), capture.id))
     return _asked_cases(project, name, replace(sample, captures=by_page[: math.ceil(_SPARE * count)]))[:count]
 
 
@@ -89,22 +91,22 @@ def _mixed(cases: list[Case]) -> list[Case]:
 
 
 class AskedWorkload(Workload):
-    """For the tasks extract and answer."""
+    """For a task that asks a model."""
 
     def __init__(self, project: Project, name: str, count: int) -> None:
         dataset, origin = project.dataset(name), project.dataset(project.origin(name))
-        self._task, self._extracts = task_for(dataset), dataset.task == "extract"
-        if self._extracts:
-            self.cases = _mixed(draw_cases(project, name, count, partial(_asked_cases, project, name)))
-        else:
+        self._project, self._name, self._task = project, name, model_task_of(dataset)
+        if dataset.wanted is Wanted.QUESTIONS:
             self.cases = _mixed(_draw_questions(project, name, count))
+        else:
+            self.cases = _mixed(draw_cases(project, name, count, partial(_asked_cases, project, name)))
         self.prompt_digest = digest(self._task.messages(Item(""), ""))
         self.schema_digest = digest(dataset.json_schema) if dataset.json_schema else None
-        self.converter = converter_version(origin.converter, project.root) if self._extracts else None
+        self.converter = converter_version(origin.converter, project.root) if "markdown" in dataset.chain else None
         self.options = (self._task.max_output_tokens, dataset.max_input_tokens, dataset.extra_body)
 
     def warm_up(self, count: int) -> list[Case]:
-        if self._extracts:
+        if not self._task.shows_images:
             length = median_low(len(case.payload.text) for case in self.cases)
             return [Case("", "", "", Item(made_up_text(number, length))) for number in range(count)]
         image = made_up_image()
@@ -112,28 +114,28 @@ class AskedWorkload(Workload):
 
     def request_mode(self, client: GatewayClient | None) -> str:
         assert client
-        return f"chat, structured output: {client.info.structured_output}" if self._extracts else "chat with an image"
+        return self._task.request_mode(client.info)
 
     def predictor(self, client: GatewayClient | None) -> Predict:
         assert client
-        asker = Asker(self._task, client)
+        pipeline = Pipeline.of(self._project, self._name, OneClient(client))
 
         async def predict(case: Case) -> Prediction:
-            outcome = await asker.ask(case.payload)
+            [outcome] = await pipeline.ask([case.payload], "")
             return case.predicted(outcome.status, outcome.output, outcome.error)
 
         return predict
 
 
 def _asked_cases(project: Project, name: str, sample: Sample) -> list[Case]:
-    hashes = {capture["id"]: capture["sha256"] for capture in sample.captures}
+    hashes = {capture.id: capture.sha256 for capture in sample.captures}
     # A model's OCR may differ by a letter from run to run, so there the bytes stand for the text.
     by_bytes = project.dataset(project.origin(name)).ocr_server is not None
     cases = []
     for unit in sample_units(project, name, sample):
         if item := unit.item:
-            text = hashes[unit.row["capture_id"]] if by_bytes and item.is_document else item.text
+            text = hashes[unit.row.capture_id] if by_bytes and item.is_document else item.text
             content = digest(text, item.image and item.image.digest)
-            source = item.url or unit.row["source"]
+            source = item.url or unit.row.source
             cases.append(Case(item.id, f"{source}: {item.text}" if item.image else source, content, item))
     return cases

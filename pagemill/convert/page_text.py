@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from pagemill.blob import Blob
+from pagemill.rows import BlockCell
 from pagemill.status import Status
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -49,7 +50,7 @@ class PageText:
     error: str | None = None
     markdown: str | None = None
     converter: str | None = None
-    blocks: list[dict[str, Any]] = field(default_factory=list)  # label, box, text, order
+    blocks: list[BlockCell] = field(default_factory=list)
     width: int | None = None  # of the upright page, in the unit of the boxes
     height: int | None = None
     flags: list[str] = field(default_factory=list)
@@ -63,7 +64,7 @@ class PageText:
         """A page that was read to its end. It is `empty` if no block holds text."""
         markdown = "\n\n".join(block.text for block in blocks if block.text)
         width, height = round(size[0]), round(size[1])
-        rows = [
+        rows: list[BlockCell] = [
             {"label": block.label, "box": _within(block.box, width, height), "text": block.text, "order": order}
             for order, block in enumerate(blocks)
         ]

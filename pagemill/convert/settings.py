@@ -35,6 +35,10 @@ class ScanSettings(Settings):
             raise ValueError("name at least one language, such as eng")
         return codes
 
+    def for_worker(self) -> "ScanSettings":
+        """A dataset's settings hold much that each page's worker need not import or be sent."""
+        return ScanSettings.model_construct(**{key: getattr(self, key) for key in ScanSettings.model_fields})
+
     @property
     def password(self) -> str | None:
         return self.pdf_password.get_secret_value() if self.pdf_password else None

@@ -2,12 +2,11 @@
 
 from pagemill.errors import UsageError
 from pagemill.gateway.client import GatewayClient
-from pagemill.tasks.items import Item
-from pagemill.tasks.tasks import Messages, Task
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.items import Item, Messages
 
 _TEMPLATE_TOKENS = 64  # room for the chat template, which an estimate does not see
 _MOST_CHARACTERS_A_TOKEN = 16
-_MOST_PARTS = 500
 
 
 def _prompt(messages: Messages) -> str:
@@ -21,7 +20,7 @@ def estimate_tokens(text: str) -> int:
 
 
 class Budget:
-    def __init__(self, task: Task, client: GatewayClient) -> None:
+    def __init__(self, task: ModelTask, client: GatewayClient) -> None:
         self._task, self._client = task, client
 
     def output_room(self, wanted: int) -> int:
@@ -38,7 +37,7 @@ class Budget:
         if item.image:
             return text
         context = self._client.info.context_tokens
-        room = min(context - max_tokens, self._task.dataset.max_input_tokens or context)
+        room = min(context - max_tokens, self._task.settings.max_input_tokens or context)
         # No token is shorter than a byte, so most pages need no counting.
         if len(_prompt(self._task.messages(item, text)).encode(errors="replace")) + _TEMPLATE_TOKENS <= room:
             return text
@@ -53,15 +52,3 @@ class Budget:
                 )
             text = text[: int(len(text) * 0.98 * (room - fixed) / (tokens - fixed))]
         return text
-
-    async def parts(self, item: Item, max_tokens: int) -> tuple[list[str], bool]:
-        """A document in parts that each fit, cut between paragraphs, and whether its end was left out."""
-        parts, rest = [], item.text
-        while rest and len(parts) < _MOST_PARTS:
-            part = await self.fit(item, rest, max_tokens) or rest[0]
-            if len(part) < len(rest):
-                cuts = (part.rfind(gap, len(part) // 2) for gap in ("\n\n", "\n", " "))
-                part = part[: next((cut for cut in cuts if cut > 0), len(part))]
-            parts.append(part)
-            rest = rest[len(part) :].lstrip()
-        return parts, bool(rest)

@@ -2,46 +2,36 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
 
-from pagemill.convert.ocr.availability import check_ocr
-from pagemill.convert.ocr.page import PageJob, count_pages, read_with_tesseract
-from pagemill.convert.ocr.surya_reader import SuryaReader
+from pagemill.convert.ocr.backend import OcrBackend, PageJob
+from pagemill.convert.ocr.page import count_pages
+from pagemill.convert.ocr.registry import LOCAL_BACKENDS, MODEL_BACKENDS, check_ocr
 from pagemill.convert.page_text import Document, PageText
-from pagemill.convert.settings import TESSERACT, ScanSettings
+from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError, UsageError
+from pagemill.gateway.exchange import Model
 from pagemill.workers import shared_workers
 
-if TYPE_CHECKING:
-    from pagemill.gateway.client import GatewayClient
+
+def open_backend(settings: ScanSettings, model: Model | None) -> OcrBackend:
+    """`model` is needed where `settings.ocr` names a server."""
+    if local := LOCAL_BACKENDS.get(settings.ocr):
+        return local()  # It is checked at the first page that needs it, as most PDFs need none.
+    check_ocr(settings)
+    if model is None:
+        raise UsageError(f"`ocr: {settings.ocr}` names a server, so it needs a project file that lists that server.")
+    return MODEL_BACKENDS[settings.ocr_mode](model)
 
 
 async def read_documents(
-    documents: Sequence[Document],
-    settings: ScanSettings,
-    client: "GatewayClient | None" = None,
-    *,
-    partition: str | None = None,
-    fresh: bool = False,
+    documents: Sequence[Document], settings: ScanSettings, model: Model | None = None
 ) -> list[list[PageText]]:
     """Every document gives at least one page, and a failure is a page with its cause.
 
-    `client` is needed where `settings.ocr` names a server. `UsageError` (a missing program) and `ServerError` are
-    raised, for no page is to blame.
+    `UsageError` (a missing program) and `ServerError` are raised, for no page is to blame.
     """
-    # A dataset's settings hold much that each page's worker need not import or be sent.
-    settings = ScanSettings.model_construct(**{key: getattr(settings, key) for key in ScanSettings.model_fields})
-    if settings.ocr == TESSERACT:
-        return await _read_all(documents, settings, _read_here, shared_workers().size + 1)
-    check_ocr(settings)
-    if client is None:
-        raise UsageError(f"`ocr: {settings.ocr}` names a server, so it needs a project file that lists that server.")
-    surya = SuryaReader(client, partition, fresh)
-    return await _read_all(documents, settings, surya.read, surya.width)
-
-
-async def _read_here(job: PageJob) -> PageText:
-    return await shared_workers().call(read_with_tesseract, job, job.settings.page_timeout_s)
+    backend = open_backend(settings, model)
+    return await _read_all(documents, settings.for_worker(), backend.read, backend.width)
 
 
 async def _read_all(

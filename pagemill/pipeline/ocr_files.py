@@ -1,18 +1,21 @@
 """OCR of files named on the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pagemill.blob import Blob
+from pagemill.convert.kinds import Body, Kind
 from pagemill.convert.ocr.annotate import annotate
-from pagemill.convert.ocr.availability import check_ocr
-from pagemill.convert.ocr.page import PageJob
-from pagemill.convert.page_text import Document
+from pagemill.convert.ocr.backend import PageJob
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError, UsageError
 from pagemill.gateway.engines.settings import Server
-from pagemill.pipeline.documents import read_documents
+from pagemill.gateway.lease import lease
 from pagemill.pipeline.ocr_output import SUFFIXES, Results, distinct_stems, formatted
+from pagemill.pipeline.pipeline import Pipeline
+from pagemill.pipeline.servers import LeasedServers
+from pagemill.project.dataset import DatasetSettings
 from pagemill.workers import shared_workers
 
 _SCAN_SUFFIXES = {".pdf", ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".jp2"}
@@ -34,19 +37,13 @@ def find_files(paths: list[Path]) -> list[Path]:
     return files
 
 
-async def read_files(files: list[Path], settings: ScanSettings, server: Server | None) -> Results:
-    documents = [Document(Blob.of(file), str(file)) for file in files]
-    if server is None:
-        pages = await read_documents(documents, settings)
-    else:
-        from pagemill.gateway.client import GatewayClient
-        from pagemill.gateway.lease import lease
-
-        check_ocr(settings)  # before a model is loaded for nothing
-        with lease(server) as endpoint:
-            async with GatewayClient(endpoint) as client:
-                pages = await read_documents(documents, settings, client)
-    return list(zip(map(str, files), pages, strict=True))
+async def read_files(files: list[Path], dataset: DatasetSettings, server: Callable[[str], Server]) -> Results:
+    if dataset.ocr_server:
+        server(dataset.ocr_server)
+        check_ocr(dataset)  # before a model is loaded for nothing
+    bodies = {str(file): Body(Blob.of(file), Kind.IMAGE, str(file)) for file in files}  # A PDF is told by its bytes.
+    pages = await Pipeline(dataset, Path(), LeasedServers(lambda name: lease(server(name)))).read(bodies)
+    return [(str(file), pages[str(file)]) for file in files]
 
 
 def is_folder(out: Path) -> bool:
@@ -71,7 +68,7 @@ def save_pictures(results: Results, settings: ScanSettings, folder: Path) -> Ite
     """A picture of the blocks of each page that was read."""
     stems = distinct_stems([Path(name) for name, _ in results])
     wanted = {
-        folder / f"{stem}.{page.page}.blocks.png": (PageJob(Blob(name), page.page, settings), page)
+        folder / f"{stem}.{page.page}.blocks.png": (PageJob(Blob(name), page.page, settings.for_worker()), page)
         for stem, (name, pages) in zip(stems, results, strict=True)
         for page in pages
         if not page.failed

@@ -1,14 +1,15 @@
 """How an outcome, an earlier row or a second model's opinion becomes a unit's row of extractions."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pagemill.pipeline.units import Unit
-from pagemill.project.dataset import DatasetSettings
 from pagemill.quality.grounding import ground
-from pagemill.stages.work import Row
+from pagemill.rows import ExtractionRow
 from pagemill.status import Status
-from pagemill.tasks.items import Item, Outcome
-from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.items import Outcome
+from pagemill.tasks.settings import TaskSettings
 
 _OUTCOME_COLUMNS = (
     *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
@@ -16,48 +17,48 @@ _OUTCOME_COLUMNS = (
 )
 
 
-def _grounding(value: object, item: Item, dataset: DatasetSettings) -> list[Row] | None:
-    return ground(value, item.text, dataset.json_schema, dataset.inferred) if dataset.json_schema else None
-
-
-def answered(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> Row:
-    """The unit's row of extractions."""
-    row = unit.row | {name: getattr(outcome, name) for name in _OUTCOME_COLUMNS}
-    row["error"] = outcome.error or unit.row.get("error")
-    row["incomplete"] = outcome.incomplete or unit.row["incomplete"]
-    row["extracted_at"] = datetime.fromtimestamp(outcome.extracted_at or 0, UTC)
-    row["grounding"] = (
-        _grounding(outcome.value, unit.item, dataset) if unit.item and outcome.status is Status.VALID else None
+def answered(unit: Unit, outcome: Outcome) -> Unit:
+    row = replace(
+        unit.row,
+        **{name: getattr(outcome, name) for name in _OUTCOME_COLUMNS},
+        error=outcome.error or unit.row.error,
+        incomplete=outcome.incomplete or unit.row.incomplete,
+        extracted_at=datetime.fromtimestamp(outcome.extracted_at or 0, UTC),
+        grounding=None,
+        escalated=False,
     )
-    row["escalated"] = False
-    return row
+    return replace(unit, row=row, value=outcome.value, sent=outcome.sent)
 
 
-def reuse(unit: Unit, earlier: Row | None, dataset: DatasetSettings) -> bool:
-    """Takes the earlier row if it answered the same input."""
+def grounded(unit: Unit, settings: TaskSettings) -> Unit:
+    if not (unit.item and settings.json_schema and unit.row.status is Status.VALID):
+        return unit
+    return unit.with_row(grounding=ground(unit.value, unit.item.text, settings.json_schema, settings.inferred))
+
+
+def reused(unit: Unit, earlier: ExtractionRow | None, task: ModelTask) -> Unit:
+    """With the earlier row, if that answered the same input."""
     row = unit.row
-    if not (unit.item and earlier and earlier["input_digest"] == row["input_digest"]):
-        return False
-    if earlier["url"] != row["url"] and dataset.prompt_template:  # A template may hold the address.
-        return False
-    unit.row = earlier | {name: row[name] for name in ("source", "url", "fetched_at")}
-    if earlier["status"] == Status.VALID and dataset.task == "extract":
-        unit.row["grounding"] = _grounding(parse_reply(earlier["output"], False), unit.item, dataset)
-    return True
+    if not (unit.item and earlier and earlier.input_digest == row.input_digest):
+        return unit
+    if earlier.url != row.url and task.settings.prompt_template:  # A template may hold the address.
+        return unit
+    value = task.value_of(earlier.output or "") if earlier.status is Status.VALID else None
+    return replace(unit, row=replace(earlier, source=row.source, url=row.url, fetched_at=row.fetched_at), value=value)
 
 
-def needs_second_opinion(unit: Unit, dataset: DatasetSettings) -> bool:
+def needs_second_opinion(unit: Unit, settings: TaskSettings) -> bool:
     row = unit.row
-    if not unit.item or row["escalated"] or row["status"] in (Status.NO_RECORD, Status.CRASHED_SERVER):
+    if not unit.item or row.escalated or row.status in (Status.NO_RECORD, Status.CRASHED_SERVER):
         return False
-    unsure = row["confidence"] is not None and row["confidence"] < dataset.min_confidence
-    return row["status"] != Status.VALID or unsure or any(value["start"] is None for value in row["grounding"] or ())
+    unsure = row.confidence is not None and row.confidence < settings.min_confidence
+    return row.status is not Status.VALID or unsure or any(value["start"] is None for value in row.grounding or ())
 
 
-def take_second_opinion(unit: Unit, outcome: Outcome, dataset: DatasetSettings) -> None:
+def with_second_opinion(unit: Unit, outcome: Outcome) -> Unit:
     """The second model's outcome stands, unless it failed where the first did not."""
-    attempts = unit.row["attempts"] + outcome.attempts
-    if outcome.status in (Status.VALID, Status.NO_RECORD) or unit.row["status"] != Status.VALID:
-        unit.row["error"] = unit.row["error"] if unit.row["status"] == Status.VALID or unit.row["incomplete"] else None
-        unit.row = answered(unit, outcome, dataset)
-    unit.row |= {"escalated": True, "attempts": attempts}
+    first = unit.row
+    if outcome.status in (Status.VALID, Status.NO_RECORD) or first.status is not Status.VALID:
+        warning = first.error if first.status is Status.VALID or first.incomplete else None
+        unit = answered(unit.with_row(error=warning), outcome)
+    return unit.with_row(escalated=True, attempts=first.attempts + outcome.attempts)

@@ -1,80 +1,67 @@
-"""The units of extraction: a page, a whole document or a question. Each is a row, with an item if it can be asked."""
+"""The units of extraction: a page, a whole document or a question."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pagemill.digest import digest
-from pagemill.errors import ItemError
-from pagemill.pipeline.bodies import Body
-from pagemill.project.dataset import DatasetSettings
-from pagemill.quality.grounding import join_pages
-from pagemill.stages.markdown import GONE, by_capture
-from pagemill.stages.work import Row
+from pagemill.pipeline.pages import by_capture
+from pagemill.rows import CaptureRow, ExtractionRow, PageRow
 from pagemill.status import Status
 from pagemill.tasks.items import Item
-from pagemill.tasks.schema.text import storable
-from pagemill.workers import shared_workers
-
-_PLACE = ("source", "url", "fetched_at")
+from pagemill.text import join_pages
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Unit:
-    row: Row  # its row of extractions, which has a status already if there is no item
-    item: Item | None = None
+    row: ExtractionRow
+    item: Item | None = None  # None where it cannot be asked about, and its row says why
+    pages: Sequence[PageRow] = ()  # whose text the item holds
+    value: Any = None  # of a valid reply
+    sent: tuple[str, ...] = ()  # the item's text as the model saw it, in one part or several
+
+    def with_row(self, **columns: Any) -> "Unit":
+        return replace(self, row=replace(self.row, **columns))
+
+    def unasked(self, status: Status, error: str | None) -> "Unit":
+        return Unit(replace(self.row, status=status, error=error))
 
 
-def text_units(markdown: list[Row], dataset: DatasetSettings) -> list[Unit]:
-    if dataset.unit == "page":
-        return [_text_unit(page["id"], [page], page.get("page")) for page in markdown]
-    return [_text_unit(id_, pages, None) for id_, pages in by_capture(markdown).items()]
+def _row(id_: str, capture_id: str, place: CaptureRow | PageRow, page: int | None) -> ExtractionRow:
+    return ExtractionRow(
+        id=id_, capture_id=capture_id, page=page, source=place.source, url=place.url, fetched_at=place.fetched_at
+    )
 
 
-def _text_unit(id_: str, pages: list[Row], page: int | None) -> Unit:
+def text_units(pages: Sequence[PageRow], by_page: bool) -> list[Unit]:
+    if by_page:
+        return [_text_unit(page.id, [page], page.page) for page in pages]
+    return [_text_unit(id_, together, None) for id_, together in by_capture(pages).items()]
+
+
+def _text_unit(id_: str, pages: list[PageRow], number: int | None) -> Unit:
     first = pages[0]
-    row = {"id": id_, "capture_id": first["capture_id"], "page": page} | {name: first[name] for name in _PLACE}
-    row |= {"attempts": 0, "input_truncated": False, "incomplete": False}
-    texts = [page["markdown"] for page in pages if page["status"] == Status.OK]
-    failed = [page for page in pages if page["status"] not in (Status.OK, Status.EMPTY)]
-    if not texts:
+    row = _row(id_, first.capture_id, first, number)
+    read = [page for page in pages if page.status is Status.OK]
+    failed = [page for page in pages if page.status not in (Status.OK, Status.EMPTY)]
+    if not read:
         blamed = (failed or pages)[0]
-        return Unit(row | {"status": blamed["status"], "error": blamed["error"]})
+        return Unit(row).unasked(blamed.status, blamed.error)
+    error = first.error if first.status is Status.OK else None
     if failed:
-        row |= {
-            "incomplete": True,
-            "error": f"{len(failed)} of {len(pages)} pages failed; page {failed[0]['page']}: {failed[0]['error']}",
-        }
-    elif first["status"] == Status.OK:
-        row["error"] = first["error"]
-    text = join_pages(texts)
-    row["input_digest"] = hashlib.sha256(text.encode()).hexdigest()[:32]
-    return Unit(row, Item(text, id_, first["url"], is_document=first.get("page") is not None))
+        error = f"{len(failed)} of {len(pages)} pages failed; page {failed[0].page}: {failed[0].error}"
+    text = join_pages(page.markdown or "" for page in read)
+    row = replace(
+        row, error=error, incomplete=bool(failed), input_digest=hashlib.sha256(text.encode()).hexdigest()[:32]
+    )
+    return Unit(row, Item(text, id_, first.url, is_document=first.page is not None), read)
 
 
-def question_unit(capture: Row) -> Unit:
-    """Its item comes from `add_images`, as preparing one is worth doing only for a question that will be asked."""
-    row = {"id": capture["id"], "capture_id": capture["id"]} | {name: capture.get(name) for name in (*_PLACE, "page")}
-    row |= {"attempts": 0, "input_truncated": False, "incomplete": False}
-    if capture["status"] != Status.OK:
-        return Unit(row | {"status": capture["status"], "error": capture["error"]})
-    row["input_digest"] = digest(capture["sha256"], capture["page"], capture["question"])
-    return Unit(row, Item(capture["question"], capture["id"], capture["url"]))
-
-
-def add_images(units: list[Unit], bodies: dict[str, Body], dataset: DatasetSettings) -> None:
-    """Each image is prepared once, however many questions it has."""
-    from pagemill.pipeline.page_image import prepare_page
-
-    places = {
-        unit.row["id"]: (bodies[unit.row["id"]].blob, unit.row["page"]) for unit in units if unit.row["id"] in bodies
-    }
-    distinct = list(dict.fromkeys(places.values()))
-    prepared = shared_workers().map(partial(prepare_page, dataset), distinct, dataset.page_timeout_s)
-    images = dict(zip(distinct, prepared, strict=True))
-    for unit in units:
-        image = images[places[unit.row["id"]]] if unit.row["id"] in places else ItemError(GONE)
-        if isinstance(image, ItemError):
-            unit.row, unit.item = unit.row | {"status": image.status, "error": storable(str(image))}, None
-        elif unit.item:
-            unit.item = Item(unit.item.text, unit.item.id, unit.item.url, image)
+def question_unit(capture: CaptureRow) -> Unit:
+    """Its image is added later, as preparing one is worth doing only for a question that will be asked."""
+    row = _row(capture.id, capture.id, capture, capture.page)
+    if capture.status is not Status.OK:
+        return Unit(row).unasked(capture.status, capture.error)
+    row = replace(row, input_digest=digest(capture.sha256, capture.page, capture.question))
+    return Unit(row, Item(capture.question or "", capture.id, capture.url))

@@ -1,26 +1,20 @@
 """An entry of `datasets`."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from pagemill.convert.html.settings import ConverterSettings
-from pagemill.convert.settings import TESSERACT, ScanSettings
+from pagemill.convert.ocr.registry import ocr_backend
 from pagemill.settings import Share, Strings
-from pagemill.sources.settings import ReadSettings
-
-if TYPE_CHECKING:
-    from pagemill.tasks.schema.record import RecordSchema
-
-CHAINS = {
-    "extract": ("captures", "markdown", "extractions", "records"),
-    "answer": ("captures", "extractions", "records"),
-    "ocr": ("captures", "markdown"),
-}
-EXTRACT_ONLY = ("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream")
+from pagemill.sources.settings import Wanted
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.registry import TASKS, TaskName, task_of
+from pagemill.tasks.settings import TaskSettings
 
 
-class DatasetSettings(ReadSettings, ScanSettings):
+class DatasetSettings(TaskSettings):
+    task: TaskName = "extract"
     source: Strings = []
     upstream: str | None = Field(None, alias="from")
     where: str | None = None
@@ -29,16 +23,6 @@ class DatasetSettings(ReadSettings, ScanSettings):
 
     server: str | None = None
     escalate_to: str | None = None
-    json_schema: dict[str, Any] | None = Field(None, alias="schema")  # the loader reads a file into it
-    instruction: str | None = None
-    prompt_template: str | None = None
-    system_prompt: str | None = None
-    max_output_tokens: PositiveInt = 1024
-    max_input_tokens: PositiveInt | None = None
-    extra_body: dict[str, Any] = {}
-    records_from: str | None = None
-    unit: Literal["document", "page"] = "document"
-    allow_no_record: bool = False
 
     schedule: str | None = None
     timezone: str = "UTC"
@@ -47,12 +31,6 @@ class DatasetSettings(ReadSettings, ScanSettings):
 
     min_valid_share: Share = 0.9
     gold: str | None = None
-    min_accuracy: dict[str, Share] = {}
-    min_anls: Share | None = None
-    min_exact_match: Share | None = None
-    max_cer: NonNegativeFloat | None = None
-    min_confidence: Share = 0.5
-    inferred: Strings = []
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
@@ -60,27 +38,32 @@ class DatasetSettings(ReadSettings, ScanSettings):
             raise ValueError("give either `source` or `from`")
         if self.where and not self.upstream:
             raise ValueError("`where` filters the dataset named in `from`, so add `from`")
-        if self.task == "extract" and self.json_schema is None:
-            raise ValueError("task extract needs a `schema`")
-        for key in EXTRACT_ONLY if self.task != "extract" else ():
-            if getattr(self, key):
-                raise ValueError(f"`{type(self).model_fields[key].alias or key}` is for task extract, so remove it")
+        task = task_of(self)
+        if isinstance(task, ModelTask) and task.needs_schema and self.json_schema is None:
+            raise ValueError(f"task {self.task} needs a `schema`")
+        for name, other in TASKS.items():
+            for key in other.own_keys:
+                if key not in task.own_keys and getattr(self, key):
+                    raise ValueError(f"`{type(self).model_fields[key].alias or key}` is for task {name}, so remove it")
         return self
 
-    def record_schema(self) -> "RecordSchema":
-        from pagemill.tasks.schema.record import RecordSchema
-
-        return RecordSchema(self.json_schema or {}, self.records_from, self.allow_no_record)
+    @property
+    def wanted(self) -> Wanted:
+        return TASKS[self.task].wanted
 
     @property
     def chain(self) -> tuple[str, ...]:
-        """The partitioned tables of this dataset, in order."""
-        return CHAINS[self.task]
+        """The tables that each item passes through, in order."""
+        return TASKS[self.task].chain
 
     @property
     def status_table(self) -> str:
-        """The table whose statuses say how each item ended."""
-        return "markdown" if self.task == "ocr" else "extractions"
+        return TASKS[self.task].status_table
+
+    @property
+    def asks_model(self) -> bool:
+        """Whether it needs a `server`, and has extractions."""
+        return issubclass(TASKS[self.task], ModelTask)
 
     @property
     def servers(self) -> list[str]:
@@ -89,4 +72,4 @@ class DatasetSettings(ReadSettings, ScanSettings):
 
     @property
     def ocr_server(self) -> str | None:
-        return None if self.ocr == TESSERACT else self.ocr
+        return self.ocr if ocr_backend(self).profile else None

@@ -2,11 +2,12 @@
 
 import zoneinfo
 
+from pagemill.convert.ocr.registry import LOCAL_BACKENDS
 from pagemill.errors import UsageError
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import ProjectSettings, suggestion
 from pagemill.project.yaml_file import YamlFile
-from pagemill.tasks.prompt import check_template
+from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.schema.check import check_schema
 
 _FIXED_BY_ORIGIN = (
@@ -26,13 +27,13 @@ def check_links(settings: ProjectSettings, file: YamlFile) -> None:
 
 
 def _servers(settings: ProjectSettings, dataset: DatasetSettings) -> tuple[str, str] | None:
-    if dataset.task != "ocr" and not dataset.server:
+    if dataset.asks_model and not dataset.server:
         return "server", f"`server` must name an entry of `servers`; {suggestion('', settings.servers)}"
-    if dataset.task == "ocr" and dataset.server:
-        return "server", f"task ocr names its server with `ocr: {dataset.server}`, so remove `server`."
+    if not dataset.asks_model and dataset.server:
+        return "server", f"task {dataset.task} names its server with `ocr: {dataset.server}`, so remove `server`."
     for key, server in (("server", dataset.server), ("escalate_to", dataset.escalate_to), ("ocr", dataset.ocr_server)):
         if server and server not in settings.servers:
-            known = [*settings.servers, *(["tesseract"] if key == "ocr" else [])]
+            known = [*settings.servers, *(LOCAL_BACKENDS if key == "ocr" else [])]
             return key, f"there is no server `{server}`; {suggestion(server, known)}"
     return None
 
@@ -44,7 +45,7 @@ def _upstream(settings: ProjectSettings, name: str) -> tuple[str, str] | None:
             return "from", f"there is no dataset `{upstream}`; {suggestion(upstream, settings.datasets)}"
         if upstream in path:
             return "from", "`from` goes round in a circle; give one of these datasets a `source`."
-        if settings.datasets[upstream].task == "answer":
+        if "markdown" not in settings.datasets[upstream].chain:
             return "from", f"`{upstream}` has no Markdown to reuse; name a dataset of task extract or ocr."
         path.append(upstream)
     for key in _FIXED_BY_ORIGIN if dataset.upstream else ():
@@ -59,7 +60,8 @@ def _own_keys(dataset: DatasetSettings) -> tuple[str, str] | None:
         if dataset.json_schema is not None:
             check_schema(dataset.json_schema, dataset.records_from)
         key = "prompt_template"
-        check_template(dataset.prompt_template, dataset.task)
+        if dataset.asks_model:
+            model_task_of(dataset).check_template()
     except UsageError as error:
         return key, str(error)[0].lower() + str(error)[1:]
     if dataset.timezone != "UTC" and dataset.timezone not in zoneinfo.available_timezones():

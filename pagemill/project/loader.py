@@ -12,6 +12,8 @@ from pagemill.errors import UsageError
 from pagemill.project.links import check_links
 from pagemill.project.model import Project, ProjectSettings, suggestion
 from pagemill.project.yaml_file import Place, YamlFile, read_text
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.registry import TASKS
 
 FILE_NAME = "pagemill.yaml"
 
@@ -90,7 +92,8 @@ def _complete(file: YamlFile, name: str, dataset: dict[str, Any], servers: Any) 
             raise file.error(("datasets", name, "schema"), str(error)) from error
     elif schema is not None:
         dataset["schema"] = _with_null_types(schema)
-    if dataset.get("task") != "ocr" and isinstance(servers, dict) and len(servers) == 1:
+    task = TASKS.get(str(dataset.get("task")), ModelTask)
+    if issubclass(task, ModelTask) and isinstance(servers, dict) and len(servers) == 1:
         dataset.setdefault("server", next(iter(servers)))
 
 

@@ -4,15 +4,18 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import PositiveInt, SecretStr, StringConstraints
 
+from pagemill.convert.ocr.registry import ocr_backend
 from pagemill.errors import UsageError
 from pagemill.gateway.engines.settings import Server, ServerSettings
+from pagemill.gateway.identity import declared_identity
 from pagemill.project.cost import CostSettings
 from pagemill.project.dataset import DatasetSettings
 from pagemill.settings import Settings
+from pagemill.tasks.registry import TASKS
 
 # Names become folders, Dagster keys and SQL schemas.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,62}$")]
@@ -72,9 +75,12 @@ class Project:
             raise UsageError(f"{self.file.name} has no server `{name}`; {suggestion(name, self.settings.servers)}")
         return Server(name, self.settings.servers[name], self.root, self.state_dir, self._default_profile(name))
 
+    def identity(self, server: str | None) -> dict[str, Any] | None:
+        """What the user wrote of a server that can change its answers."""
+        return declared_identity(self.server(server)) if server else None
+
     def _default_profile(self, server: str) -> str:
         datasets = self.settings.datasets.values()
-        if any(dataset.ocr == server for dataset in datasets):
-            return "surya"
-        asks = any(dataset.task == "answer" and server in (dataset.server, dataset.escalate_to) for dataset in datasets)
-        return "documents" if asks else "text"
+        profiles = [ocr_backend(dataset).profile for dataset in datasets if dataset.ocr_server == server]
+        profiles += [TASKS[one.task].profile for one in datasets if server in (one.server, one.escalate_to)]
+        return next((profile for profile in profiles if profile and profile != "text"), "text")

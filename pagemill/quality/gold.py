@@ -1,38 +1,18 @@
 """Reads a dataset's labels."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
 
 from pagemill.errors import UsageError
-from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project, suggestion
-from pagemill.quality.cells import Doubts, alternatives, as_text, is_blank, read_column
-from pagemill.quality.shapes import Shape
 from pagemill.sources.locations import public_name
+from pagemill.tasks.registry import TASKS, task_of
+from pagemill.tasks.scoring import Label, Scorer
+from pagemill.tasks.values.labels import as_text, is_blank
 
-_NAMING_COLUMNS = {
-    "extract": ("file", "url", "page"),
-    "ocr": ("file", "url", "page"),
-    "answer": ("file", "url", "page", "question_id", "question"),
-}
-_TASK_OF_THRESHOLD = {"min_anls": "answer", "min_exact_match": "answer", "max_cer": "ocr"}
-_ANSWER_ALIASES = {"answers": "answer", "image": "file"}
 _MOST_NOTES = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """One row of the gold file."""
-
-    values: dict[str, list[Any]]  # for each field, the values that count as right
-    names: dict[str, str] = field(default_factory=dict)  # what it says of its item, by naming column
-    paths: tuple[str, ...] = ()  # the spellings that its file may have in `source`
-    line: int = 0
-
-    def __str__(self) -> str:
-        return f"line {self.line} ({', '.join(self.names.values()) or 'it names no item'})"
 
 
 @dataclass(frozen=True)
@@ -46,13 +26,16 @@ class Gold:
 def check_gold(project: Project, name: str) -> list[str]:
     """Raises UsageError for labels or thresholds that could not be used. Returns the notes on the gold file."""
     dataset = project.dataset(name)
-    thresholds = [key for key in _TASK_OF_THRESHOLD if getattr(dataset, key) is not None]
+    scorer = task_of(dataset).scorer
+    owners = {key: owner for owner, task in TASKS.items() for key in task.scorer_type.thresholds}
+    thresholds = [key for key in owners if getattr(dataset, key) is not None]
     for key in thresholds:
-        if dataset.task != _TASK_OF_THRESHOLD[key]:
-            raise UsageError(f"`{key}` in dataset {name} is for task {_TASK_OF_THRESHOLD[key]}, so remove it.")
+        if key not in scorer.thresholds:
+            raise UsageError(f"`{key}` in dataset {name} is for task {owners[key]}, so remove it.")
     gold = load_gold(project, name)
     if gold is None:
-        if dataset.task != "answer" and (needs := ["min_accuracy"] * bool(dataset.min_accuracy) + thresholds):
+        needs = ["min_accuracy"] * bool(dataset.min_accuracy) + thresholds
+        if needs and "answers" not in scorer.capture_columns:  # A table of questions may hold its own.
             raise UsageError(f"`{needs[0]}` in dataset {name} needs labels, so name a file of them in `gold`.")
         return []
     for wanted in dataset.min_accuracy:
@@ -67,15 +50,16 @@ def load_gold(project: Project, name: str) -> Gold | None:
     if dataset.gold is None:
         return None
     path, shown = project.locate(dataset.gold), public_name(dataset.gold)
-    lines, rows = _read(dataset, path)
+    scorer = task_of(dataset).scorer
+    lines, rows = _read(scorer, path)
     headers = list(dict.fromkeys(header for row in rows for header in row))
-    naming, fields = _sort_headers(dataset, headers, public_name(path))
+    naming, fields = _sort_headers(scorer, headers, public_name(path))
     notes = []
     if ignored := [header for header in headers if header not in (*naming, *fields)]:
         notes.append(f"{shown}: these columns are no fields, so they are ignored: {', '.join(ignored)}.")
     columns = {}
     for one in fields:
-        columns[one], doubts = _read_field(dataset, one, [row.get(one) for row in rows])
+        columns[one], doubts = scorer.read_labels(one, [row.get(one) for row in rows])
         notes += [f"{shown}, line {lines[index]}, {one}: {doubt}." for index, doubt in doubts]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{shown} has {len(notes) - _MOST_NOTES:,} more such cells."]
@@ -87,57 +71,28 @@ def load_gold(project: Project, name: str) -> Gold | None:
     return Gold(shown, labels, fields, notes)
 
 
-def _read(dataset: DatasetSettings, path: str) -> tuple[list[int], list[dict[str, Any]]]:
+def _read(scorer: Scorer, path: str) -> tuple[list[int], list[dict[str, Any]]]:
     from pagemill.sources.tabular import read_rows
 
     if "://" not in path and not os.path.isfile(path):
         raise UsageError(f"The gold file {public_name(path)} does not exist; check `gold` in the project file.")
-    aliases = _ANSWER_ALIASES if dataset.task == "answer" else {}
-    if not (found := list(read_rows(path, [*_NAMING_COLUMNS[dataset.task], *_fields(dataset), *aliases]))):
+    aliases = scorer.aliases
+    if not (found := list(read_rows(path, [*scorer.naming_columns, *scorer.fields(), *aliases]))):
         raise UsageError(f"The gold file {public_name(path)} has no rows; add labels, or remove `gold`.")
     return [line for line, _ in found], [{aliases.get(key, key): row[key] for key in row} for _, row in found]
 
 
-def _holders(dataset: DatasetSettings) -> list[Shape]:
-    """The objects whose properties are fields: an element of records_from, then the whole reply."""
-    root = Shape.of(dataset.json_schema or {})
-    return [root.child(dataset.records_from).child(0), root] if dataset.records_from else [root]
-
-
-def _shapes(dataset: DatasetSettings) -> dict[str, Shape]:
-    """Every field that can be labelled. A nested one has a dotted name."""
-    shapes: dict[str, Shape] = {}
-    level = [("", holder) for holder in _holders(dataset)]
-    for _depth in range(3):
-        level = [(f"{path}{name}.", shape.child(name)) for path, shape in level for name in shape.properties][:5000]
-        for path, shape in level:
-            shapes.setdefault(path[:-1], shape)
-    return shapes
-
-
-def _fields(dataset: DatasetSettings) -> list[str]:
-    return {"ocr": ["text"], "answer": ["answer"]}.get(dataset.task) or list(_shapes(dataset)) or ["name"]
-
-
-def _sort_headers(dataset: DatasetSettings, headers: list[str], path: str) -> tuple[list[str], list[str]]:
+def _sort_headers(scorer: Scorer, headers: list[str], path: str) -> tuple[list[str], list[str]]:
     """The columns that name an item, and those that label it."""
     # The column that finds the item is not scored, and a schema's own `page` is a field.
     finder = "file" if "file" in headers else "url"
-    fields = [name for name in _fields(dataset) if name in headers and name != finder]
-    naming = [name for name in _NAMING_COLUMNS[dataset.task] if name in headers and name not in {"page"} & {*fields}]
+    fields = [name for name in scorer.fields() if name in headers and name != finder]
+    naming = [name for name in scorer.naming_columns if name in headers and name not in {"page"} & {*fields}]
     if not {*naming} - {"page"}:
         raise UsageError(f"The gold file {path} has no column `file` or `url`; add one that names each row's item.")
     if not fields:
-        raise UsageError(f"The gold file {path} labels nothing; add a column such as `{_fields(dataset)[0]}`.")
+        raise UsageError(f"The gold file {path} labels nothing; add a column such as `{scorer.fields()[0]}`.")
     return naming, fields
-
-
-def _read_field(dataset: DatasetSettings, name: str, cells: list[Any]) -> tuple[list[list[Any]], Doubts]:
-    if dataset.task == "extract":
-        return read_column(cells, _shapes(dataset)[name])
-    if dataset.task == "ocr":  # A page may really read "[12]".
-        cells = [cell if isinstance(cell, list) else [cell] for cell in cells]
-    return [[as_text(value) for value in alternatives(cell)] for cell in cells], []
 
 
 def _paths(gold_path: str, file: str | None) -> tuple[str, ...]:

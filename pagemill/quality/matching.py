@@ -1,13 +1,9 @@
 """Finds the item that each label speaks of."""
 
 from collections import defaultdict
-from typing import Any
 
-from pagemill.quality.gold import Label
 from pagemill.status import Status
-
-Item = dict[str, Any]  # a row of extractions, or for OCR of markdown, with its `site` and `day`
-Match = tuple[Label, list[Item]]  # a label and its item, which has a row for each page where pages stand alone
+from pagemill.tasks.scoring import Label, Labelled, Match
 
 _KEYS = ("source", "url", "question_id", "question")
 
@@ -17,9 +13,9 @@ def url_key(url: str) -> str:
     return url.partition("#")[0].rstrip("/")
 
 
-def match_labels(labels: list[Label], items: list[Item]) -> tuple[list[Match], list[str]]:
+def match_labels(labels: list[Label], items: list[Labelled]) -> tuple[list[Match], list[str]]:
     """The matches, and a description of each label that has none."""
-    index: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    index: dict[tuple[str, str], list[Labelled]] = defaultdict(list)
     for item in items:
         for key in _KEYS:
             if item.get(key):
@@ -38,7 +34,7 @@ def match_labels(labels: list[Label], items: list[Item]) -> tuple[list[Match], l
     return matches, unmatched
 
 
-def _candidates(label: Label, index: dict[tuple[str, str], list[Item]]) -> list[Item]:
+def _candidates(label: Label, index: dict[tuple[str, str], list[Labelled]]) -> list[Labelled]:
     names = label.names
     by_id = [("question_id", names["question_id"])] if "question_id" in names else []
     by_url = [("url", url_key(names["url"]))] if "url" in names else []
@@ -46,7 +42,7 @@ def _candidates(label: Label, index: dict[tuple[str, str], list[Item]]) -> list[
     return next((index[key] for key in keys or [("question", names.get("question", ""))] if key in index), [])
 
 
-def _narrowed(label: Label, items: list[Item]) -> list[Item]:
+def _narrowed(label: Label, items: list[Labelled]) -> list[Labelled]:
     names = label.names
     if "page" in names:
         items = [item for item in items if item["page"] is None or str(item["page"]) == names["page"]]
@@ -59,11 +55,11 @@ def _narrowed(label: Label, items: list[Item]) -> list[Item]:
     return [item for item in items if item["status"] != Status.SKIPPED] or items
 
 
-def _identity(item: Item) -> tuple[str, str | None]:
+def _identity(item: Labelled) -> tuple[str, str | None]:
     """The captures of one address are visits to one item."""
     return url_key(item["url"] or item["capture_id"]), item.get("question")
 
 
-def _newest_capture(items: list[Item]) -> list[Item]:
+def _newest_capture(items: list[Labelled]) -> list[Labelled]:
     newest = max(items, key=lambda item: (item["fetched_us"] or 0, item["capture_id"]))["capture_id"]
     return sorted((item for item in items if item["capture_id"] == newest), key=lambda item: item["page"] or 0)

@@ -7,8 +7,7 @@ from typing import Any
 
 from pagemill.project.model import Project
 from pagemill.quality import accuracy
-from pagemill.quality.cells import alternatives
-from pagemill.quality.gold import Label, load_gold
+from pagemill.quality.gold import load_gold
 from pagemill.quality.matching import match_labels
 from pagemill.report.checks import judge
 from pagemill.report.cost import estimate
@@ -17,9 +16,11 @@ from pagemill.report.provenance import provenance_of
 from pagemill.report.scan import CHANGES, MOST_GROUPS, Scan, open_scan
 from pagemill.report.speed import speed_of
 from pagemill.report.totals import Totals
-from pagemill.status import Status, good_statuses
+from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.files import write_whole
+from pagemill.tasks.scoring import Label
+from pagemill.tasks.values.labels import alternatives
 
 Report = dict[str, Any]
 
@@ -90,7 +91,7 @@ def _failures(totals: Totals) -> list[dict[str, Any]]:
     causes = [
         {"status": status, "count": summary["statuses"][status], "examples": examples}
         for status, examples in summary.get("examples", {}).items()
-        if status not in good_statuses(totals.dataset.task)
+        if status not in totals.task.good
     ]
     return sorted(causes, key=lambda cause: (cause["status"] == Status.SKIPPED, -cause["count"], cause["status"]))
 
@@ -98,7 +99,7 @@ def _failures(totals: Totals) -> list[dict[str, Any]]:
 def _breakdowns(totals: Totals, scan: Scan) -> Report:
     groups = {key: scan.breakdown(key) for key in MOST_GROUPS}
     report: Report = {f"{key}s": scan.count_of(key) for key in groups}
-    if totals.dataset.task == "extract":
+    if totals.dataset.json_schema is not None:
         rates, changes = scan.fill_rates(), scan.changes_by_day()
         report["fill_rate"] = rates["all"].get("all", {})
         report["pages"] = {change: sum(day[change] for day in changes.values()) for change in CHANGES}
@@ -111,7 +112,7 @@ def _breakdowns(totals: Totals, scan: Scan) -> Report:
 
 
 def _add_quality(report: Report, project: Project, totals: Totals, scan: Scan) -> None:
-    dataset, gold = totals.dataset, load_gold(project, totals.store.name)
+    scorer, gold = totals.task.scorer, load_gold(project, totals.store.name)
     matches, report["notes"] = [], []
     if gold:
         matches, unmatched = match_labels(gold.labels, scan.labelled_items(gold.labels))
@@ -126,14 +127,14 @@ def _add_quality(report: Report, project: Project, totals: Totals, scan: Scan) -
                 f"{gold.name}: {len(unmatched):,} of {len(gold.labels):,} rows match no item and are not scored, "
                 f"such as {'; '.join(unmatched[:3])}."
             )
-    if dataset.task == "answer":
+    if "answers" in scorer.capture_columns:
         in_gold = {items[0]["id"] for _, items in matches}
         own = ((alternatives(item["answers"]), item) for item in scan.labelled_items(None) if item["id"] not in in_gold)
         matches += [(Label({"answer": answers}), [item]) for answers, item in own if answers]
-    if scores := accuracy.score(dataset, matches):
-        report["quality"] = accuracy.quality_of(dataset.task, scores)
+    if scores := scorer.score(matches):
+        report["quality"] = accuracy.quality_of(scorer, scores)
         for key in MOST_GROUPS:
-            for name, figures in accuracy.headlines_by(key, dataset.task, scores).items():
+            for name, figures in accuracy.headlines_by(key, scorer, scores).items():
                 if name in report[f"by_{key}"]:
                     report[f"by_{key}"][name]["quality"] = figures
 

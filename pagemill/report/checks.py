@@ -6,7 +6,8 @@ from typing import Any
 
 from pagemill.digest import digest
 from pagemill.project.dataset import DatasetSettings
-from pagemill.status import Status, good_statuses, valid_share
+from pagemill.status import Status
+from pagemill.tasks.registry import task_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _thresholds(dataset: DatasetSettings) -> list[_Threshold]:
         _Threshold(_accuracy_name(field), f"The accuracy of `{field}`", "min_accuracy", limit, ("fields", field))
         for field, limit in dataset.min_accuracy.items()
     ]
-    others = {"min_anls": "ANLS", "min_exact_match": "Exact match", "max_cer": "CER"}
+    others = task_of(dataset).scorer.thresholds
     return fields + [
         _Threshold(setting[4:], subject, setting, limit, (setting[4:],))
         for setting, subject in others.items()
@@ -56,13 +57,13 @@ def judge(dataset: DatasetSettings, report: dict[str, Any]) -> list[Verdict]:
 
 
 def _valid_share(dataset: DatasetSettings, statuses: dict[str, int]) -> Verdict:
-    share, limit = valid_share(dataset.task, statuses), dataset.min_valid_share
+    share, limit = task_of(dataset).valid_share(statuses), dataset.min_valid_share
     if share is None:
         found = "Every item was skipped" if statuses else f"There are no rows in {dataset.status_table} yet"
         return Verdict("valid_share", limit == 0, f"{found}, so there is no valid share to judge.", None)
     if share >= limit:
         return Verdict("valid_share", True, f"The valid share is {share:.4g}, and min_valid_share is {limit:g}.", share)
-    failures = statuses.keys() - good_statuses(dataset.task) - {Status.SKIPPED}
+    failures = statuses.keys() - task_of(dataset).good - {Status.SKIPPED}
     cause = max(sorted(failures), key=statuses.__getitem__)
     message = (
         f"The valid share is {share:.4g}, under min_valid_share {limit:g}; "

@@ -16,7 +16,7 @@ def provenance_of(totals: Totals) -> dict[str, Any]:
     newest = {key: value for one in stated for key, value in one.items() if value is not None}
     captures = totals.summaries["captures"]
     converters = Counter(totals.summaries.get("markdown", {}).get("converters", {}))
-    scanned = reversed(totals.footers["markdown"] if totals.dataset.task == "extract" else [])
+    scanned = reversed(totals.footers.get("markdown", []) if totals.dataset.asks_model else [])
     return {
         **dict.fromkeys(_ALWAYS),
         **newest,

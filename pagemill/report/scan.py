@@ -11,11 +11,14 @@ import duckdb
 
 from pagemill.errors import PagemillError
 from pagemill.project.model import Project
-from pagemill.quality.gold import Label
-from pagemill.quality.matching import Item, url_key
-from pagemill.status import Status, valid_share
-from pagemill.store.sql import connect, identifier, literal
+from pagemill.quality.matching import url_key
+from pagemill.sources.settings import Wanted
+from pagemill.stages.views import connect
+from pagemill.status import Status
+from pagemill.store.sql import identifier, literal
+from pagemill.tasks.registry import model_task_of, task_of
 from pagemill.tasks.schema.text import storable
+from pagemill.tasks.scoring import Label, Labelled
 
 Row = dict[str, Any]
 
@@ -51,10 +54,11 @@ def open_scan(project: Project, name: str) -> Iterator["Scan"]:
 class Scan:
     def __init__(self, connection: duckdb.DuckDBPyConnection, project: Project, name: str) -> None:
         self._connection, self._dataset = connection, project.dataset(name)
+        self._task = task_of(self._dataset)
         self._schema = f"memory.{identifier(name)}"
         self._outcomes = f"{self._schema}.{self._dataset.status_table}"
         asked = "NULL::DOUBLE AS latency_s, NULL::BIGINT AS ended_us, NULL AS page_hash"
-        if self._dataset.task != "ocr":
+        if self._dataset.asks_model:
             asked = f"""if({_ASKED}, latency_s, NULL) AS latency_s, epoch_us(extracted_at) AS ended_us,
                 hash(input_digest) AS page_hash, input_digest IS NOT NULL AS has_text,
                 hash(coalesce(url, id), page) AS address, fetched_at"""
@@ -120,7 +124,7 @@ class Scan:
             row[key]: {
                 "items": row["items"],
                 "statuses": row["statuses"],
-                "valid_share": valid_share(self._dataset.task, row["statuses"]),
+                "valid_share": self._task.valid_share(row["statuses"]),
                 "latency_s": dict(zip(("p50", "p95"), row["times"] or (None, None), strict=True)),
             }
             for row in rows
@@ -129,7 +133,7 @@ class Scan:
     def fill_rates(self) -> dict[str, dict[str, dict[str, float]]]:
         """For `all`, `site` and `day`, each group's share of records with a value, by field. Follows `breakdown`."""
         stored = {row["column_name"]: row["column_type"] for row in self._rows(f"DESCRIBE {self._schema}.records")}
-        fields = [field.name for field in self._dataset.record_schema().fields if field.name in stored]
+        fields = [field.name for field in model_task_of(self._dataset).record_columns() if field.name in stored]
         rates: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
         # A record may have fields named site and day itself, so the groups come from a subquery of their own.
         filled = ", ".join(f"{_has_value(identifier(name), stored[name])} AS f{n}" for n, name in enumerate(fields))
@@ -147,7 +151,7 @@ class Scan:
     def doubts(self) -> list[Row]:
         """A sample of the review table in which every field has its turn. An answer stands beside its question."""
         rows, context = f"{self._schema}.review", "context"
-        if self._dataset.task == "answer":
+        if self._dataset.wanted is Wanted.QUESTIONS:
             rows += f" LEFT JOIN (SELECT id, question FROM {self._schema}.captures) USING (id)"
             context = "question"
         return self._rows(f"""
@@ -156,27 +160,24 @@ class Scan:
                 <= {_DOUBTS // 3}
             ORDER BY id, field LIMIT {_DOUBTS}""")
 
-    def labelled_items(self, labels: list[Label] | None) -> list[Item]:
+    def labelled_items(self, labels: list[Label] | None) -> list[Labelled]:
         """The rows that these labels may speak of; with none, the questions that carry their own answers."""
-        task = self._dataset.task
-        columns = {
-            "ocr": "markdown, flags",
-            "extract": "output, grounding, incomplete, input_truncated",
-            "answer": "output, confidence, question_id, question, question_types, answers",
-        }[task]
-        rows = self._outcomes
-        if task == "answer":
-            questions = (
-                f"SELECT id AS capture_id, question_id, question, question_types, answers FROM {self._schema}.captures"
-            )
-            rows = f"{rows} JOIN ({questions}) USING (capture_id)"
+        scorer, rows = self._task.scorer, self._outcomes
+        columns = ", ".join((*scorer.columns, *scorer.capture_columns))
+        if scorer.capture_columns:
+            captures = f"SELECT id AS capture_id, {', '.join(scorer.capture_columns)} FROM {self._schema}.captures"
+            rows = f"{rows} JOIN ({captures}) USING (capture_id)"
         wanted = f"len(answers) > 0 AND status != '{Status.SKIPPED}'"
         if labels is not None:
             names = {name for label in labels for name in (*label.paths, *label.names.values())}
             names |= {url_key(label.names["url"]) for label in labels if "url" in label.names}
             listed = _column([*map(storable, names)], "VARCHAR")
             self._connection.execute(f"CREATE OR REPLACE TEMP TABLE named AS SELECT {listed}")
-            keys = ["source", "rtrim(split_part(url, '#', 1), '/')", *["question_id", "question"] * (task == "answer")]
+            keys = [
+                "source",
+                "rtrim(split_part(url, '#', 1), '/')",
+                *{*scorer.capture_columns} & {*scorer.naming_columns},
+            ]
             wanted = " OR ".join(f"{key} IN (FROM named)" for key in keys)
         return self._rows(f"""
             SELECT id, capture_id, source, url, page, status, epoch_us(fetched_at) AS fetched_us, {_groups()}, {columns}

@@ -4,8 +4,9 @@ from itertools import accumulate
 from typing import Any
 
 from pagemill.report.scan import Scan
-from pagemill.report.summary import MICROSECONDS
 from pagemill.report.totals import Totals, interval_of
+from pagemill.sources.settings import Wanted
+from pagemill.store.summary import MICROSECONDS
 
 _STEPS = 60
 
@@ -17,13 +18,13 @@ def speed_of(totals: Totals, scan: Scan, manifest: dict[str, Any]) -> dict[str, 
         "active_s": totals.active_s,
         "elapsed_s": (intervals[-1][1] - intervals[0][0]) / MICROSECONDS if intervals else 0.0,
     }
-    if totals.dataset.task == "ocr":
+    if not totals.dataset.asks_model:
         pages = totals.outcome.get("rows", 0) - totals.statuses.get("skipped", 0)
         return times | {"pages_per_hour": totals.per_s(3600 * pages), "timeline": _timeline_of_files(totals)}
     asked, latency = totals.asked, scan.latency()
     items = sum(asked.get("statuses", {}).values())
     slots = manifest.get("max_in_flight", 0) * manifest.get("replicas", 1) or None
-    if totals.dataset.task == "answer":
+    if totals.dataset.wanted is Wanted.QUESTIONS:
         times["pages_per_item"] = scan.pages_per_question()
         times["questions_per_hour"] = totals.per_s(3600 * items)
         times["pages_per_hour"] = totals.per_s(3600 * items * (times["pages_per_item"] or 0))

@@ -4,8 +4,8 @@ from typing import Any
 
 from pagemill.project.model import Project
 from pagemill.report.totals import dataset_totals
+from pagemill.stages.definition import pending_change
 from pagemill.store.dataset import DatasetStore
-from pagemill.store.generations import pending_change
 from pagemill.store.plan import Plan
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
-from pagemill.report.summary import MICROSECONDS, Summary, merge, seconds_in, union
-from pagemill.status import good_statuses, valid_share
+from pagemill.stages.registry import stages_of
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.footer import Footer
+from pagemill.store.summary import MICROSECONDS, Summary, merge, seconds_in, union
+from pagemill.tasks.registry import task_of
 
 
 def interval_of(footer: Footer) -> list[int] | None:
@@ -22,14 +23,15 @@ class Totals:
     def __init__(self, project: Project, name: str) -> None:
         self.store = DatasetStore(project, name)
         self.dataset: DatasetSettings = project.dataset(name)
-        self.footers = {table: list(self.store.footers(table).values()) for table in (*self.dataset.chain, "review")}
+        self.task = task_of(self.dataset)
+        self.footers = {table: list(self.store.footers(table).values()) for table in stages_of(self.dataset)}
         self.summaries = {table: merge(one.summary for one in footers) for table, footers in self.footers.items()}
         self.outcome: Summary = self.summaries[self.dataset.status_table]
         self.statuses = _commonest_first(self.outcome.get("statuses", {}))
         self.asked: Summary = self.outcome.get("asked", {})
 
     def good(self, summary: Summary) -> int:
-        return sum(summary.get("statuses", {}).get(status, 0) for status in good_statuses(self.dataset.task))
+        return sum(summary.get("statuses", {}).get(status, 0) for status in self.task.good)
 
     def intervals(self, table: str) -> list[list[int]]:
         """When a stage was at work. For the model that is while it was asked, without the wait for it to load."""
@@ -54,8 +56,8 @@ class Totals:
             "items": sum(self.statuses.values()),
             "statuses": self.statuses,
             "valid": self.good(self.outcome),
-            "valid_share": valid_share(dataset.task, self.statuses),
-            "valid_per_s": self.per_s(self.good(self.outcome if dataset.task == "ocr" else self.asked)),
+            "valid_share": self.task.valid_share(self.statuses),
+            "valid_per_s": self.per_s(self.good(self.asked if dataset.asks_model else self.outcome)),
             "partitions": len(self.footers[dataset.chain[-1]]),
             "stage_seconds": stages,
             "limiting_stage": max(stages, key=stages.__getitem__) if any(stages.values()) else None,

@@ -1,7 +1,6 @@
 """The keys of a dataset that say how its source is read."""
 
 from enum import Enum, auto
-from typing import Literal
 
 from pydantic import PositiveInt
 
@@ -17,7 +16,7 @@ class Wanted(Enum):
 
 
 class ReadSettings(Settings):
-    task: Literal["extract", "answer", "ocr"] = "extract"
+    task: str = "extract"
     include: Strings = []
     exclude: Strings = []
     html_column: str | None = None
@@ -33,4 +32,5 @@ class ReadSettings(Settings):
 
     @property
     def wanted(self) -> Wanted:
-        return {"extract": Wanted.PAGES, "ocr": Wanted.SCANS, "answer": Wanted.QUESTIONS}[self.task]
+        """A dataset's is its task's."""
+        return Wanted.PAGES

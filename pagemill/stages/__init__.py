@@ -1,1 +1,1 @@
-"""What each asset does to one partition."""
+"""One module for each table, and which of their files a run makes."""

@@ -1,38 +1,68 @@
 """The ledger: one row for every item found in a partition's files."""
 
-import json
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from pagemill.decoding import encodable
-from pagemill.pipeline.bodies import Bodies
+from pagemill.pipeline.captures import capture_row
+from pagemill.pipeline.scratch import Scratch
+from pagemill.rows import CaptureRow
 from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
+from pagemill.sources.settings import ReadSettings, Wanted
+from pagemill.stages.base import Made, Stage
 from pagemill.stages.revisits import resolve_revisits
-from pagemill.stages.work import Made, Row, Work
-from pagemill.tasks.schema.text import storable
+from pagemill.store.columns import to_table
+from pagemill.store.redo import Redo
+from pagemill.store.summary import Summary, outcomes_in
 
-_COPIED = (
-    *("id", "source", "url", "status", "error", "media_type", "sha256", "size_bytes", "fetched_at", "offset"),
-    *("http_status", "truncated", "payload_digest"),
-)
-# The partition that this process read last, so that the next step of the run need not read it again.
-_last_read: dict[tuple[str, str], Bodies] = {}
+if TYPE_CHECKING:
+    from pagemill.stages.work import Work
 
 
-def capture_row(capture: Capture) -> Row:
-    row = {name: getattr(capture, name) for name in _COPIED}
-    row["kept"] = json.dumps(capture.kept) if capture.kept else None
-    if question := capture.question:
-        row |= {"question_id": question.id, "question": question.text, "page": question.page}
-        row |= {"answers": list(map(storable, question.answers)), "question_types": list(map(storable, question.types))}
-    return {name: storable(value) if isinstance(value, str) else value for name, value in row.items()}
+class Captures(Stage):
+    name, row_type = "captures", CaptureRow
+    keys = tuple(ReadSettings.model_fields)
+
+    def make(self, work: "Work", key: str, redo: Redo) -> Made:
+        kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
+        scratch, rows, revisits = Scratch(work.project.state_dir), [], {}
+        for capture in _read(work, spans, scratch):
+            rows.append(capture_row(capture))
+            if capture.revisit_of_url:
+                revisits[capture.id] = capture.revisit_of_url
+        read = {row.id for row in rows}
+        rows += (row for row in kept if row.id not in read)
+        if work.dataset.wanted is Wanted.PAGES:
+            rows = resolve_revisits(work, key, rows, revisits)
+        work.last_read = {key: scratch}
+        return Made(to_table(rows, CaptureRow))
+
+    def summarize(self, rows: pa.Table) -> Summary:
+        return outcomes_in(rows) | {"workload": _workload(rows)}
 
 
-def _read(work: Work, spans: list[Span], bodies: Bodies) -> Iterator[Capture]:
-    return bodies.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
+def bodies_of(work: "Work", key: str, wanted: list[CaptureRow]) -> Scratch:
+    """The bytes of these captures, less any whose file has gone or changed since."""
+    scratch = work.last_read.pop(key, None)
+    if scratch is None:
+        scratch = Scratch(work.project.state_dir)
+        for _ in _read(work, work.plan.spans(work.entry(key)) if wanted else [], scratch):
+            pass
+    found = ((row, scratch.by_id.get(row.id)) for row in wanted)
+    scratch.by_id = {row.id: body for row, body in found if body and body.sha256 == row.sha256}
+    return scratch
+
+
+def _read(work: "Work", spans: list[Span], scratch: Scratch) -> Iterator[Capture]:
+    return scratch.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
 
 
 def _gone(spans: list[Span], root: Path) -> set[str]:
@@ -42,7 +72,7 @@ def _gone(spans: list[Span], root: Path) -> set[str]:
         return {file.name for file, found in zip(files, there, strict=True) if not found}
 
 
-def _rehomed(rows: list[Row], spans: list[Span], root: Path) -> list[Row]:
+def _rehomed(rows: list[CaptureRow], spans: list[Span], root: Path) -> list[CaptureRow]:
     """The rows with `source` as it would be written now, for the project may have moved since."""
     places = {}
     for span in spans:
@@ -54,42 +84,20 @@ def _rehomed(rows: list[Row], spans: list[Span], root: Path) -> list[Row]:
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
         return next((places[ending] for ending in endings if ending in places), source)
 
-    return [row | {"source": place_now(row["source"])} for row in rows]
+    return [replace(row, source=place_now(row.source)) for row in rows]
 
 
-def _outliving(work: Work, key: str, spans: list[Span]) -> tuple[list[Row], list[Span]]:
+def _outliving(work: "Work", key: str, spans: list[Span]) -> tuple[list[CaptureRow], list[Span]]:
     """The earlier rows of the files that have been deleted or have expired, and the spans that are left to read."""
     root, previous = work.project.root, work.previous("captures", key)[1] or work.retired("captures", key)
     gone = {name: encodable(locate(name, root)) for name in _gone(spans, root)} if previous else {}
     places = set(gone.values())
-    kept = [row for row in _rehomed(previous, spans, root) if row["source"] in places] if gone else []
-    kept_places = {row["source"] for row in kept}
+    kept = [row for row in _rehomed(previous, spans, root) if row.source in places] if gone else []
+    kept_places = {row.source for row in kept}
     return kept, [span for span in spans if gone.get(span.file.name) not in kept_places]
 
 
-def make_captures(work: Work, key: str, build_earlier: Callable[[str], None]) -> Made:
-    kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
-    bodies, rows, revisits = Bodies(work.project.state_dir), [], []
-    for capture in _read(work, spans, bodies):
-        rows.append(capture_row(capture))
-        if capture.revisit_of_url:
-            revisits.append((rows[-1], capture.revisit_of_url))
-    read = {row["id"] for row in rows}
-    rows += (row for row in kept if row["id"] not in read)
-    if work.dataset.task == "extract":
-        resolve_revisits(work, key, rows, revisits, build_earlier)
-    _last_read.clear()
-    _last_read[work.store.files.url(work.store.origin), key] = bodies
-    return Made(rows)
-
-
-def bodies_of(work: Work, key: str, wanted: list[Row]) -> Bodies:
-    """The bytes of these captures, less any whose file has gone or changed since."""
-    bodies = _last_read.pop((work.store.files.url(work.store.origin), key), None)
-    if bodies is None:
-        bodies = Bodies(work.project.state_dir)
-        for _ in _read(work, work.plan.spans(work.entry(key)) if wanted else [], bodies):
-            pass
-    found = ((row, bodies.by_id.get(row["id"])) for row in wanted)
-    bodies.by_id = {row["id"]: body for row, body in found if body and body.sha256 == row["sha256"]}
-    return bodies
+def _workload(rows: pa.Table) -> int:
+    """A sum of hashes, so it is the same however the items are ordered and partitioned."""
+    items = zip(*(rows[name].to_pylist() for name in ("id", "sha256", "question")), strict=True)
+    return sum(int.from_bytes(hashlib.blake2b(ascii(item).encode(), digest_size=6).digest()) for item in items)

@@ -1,110 +1,127 @@
 """One row for each unit, with its status. Rows whose input has not changed keep their replies."""
 
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+
 from pagemill.blocking import run_async
 from pagemill.digest import digest
 from pagemill.gateway.client import GatewayClient
-from pagemill.gateway.types import Endpoint
-from pagemill.pipeline.asker import Asker
-from pagemill.pipeline.bodies import Bodies
-from pagemill.pipeline.outcomes import answered, needs_second_opinion, reuse, take_second_opinion
-from pagemill.pipeline.units import Unit, add_images, question_unit, text_units
-from pagemill.project.dataset import DatasetSettings
-from pagemill.stages import progress
+from pagemill.pipeline.outcomes import reused
+from pagemill.pipeline.pipeline import Pipeline, Sending
+from pagemill.pipeline.servers import LeasedServers, Use
+from pagemill.pipeline.units import Unit
+from pagemill.project.model import Project
+from pagemill.rows import CaptureRow, ExtractionRow, PageRow
+from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
-from pagemill.stages.work import Made, Row, Work
 from pagemill.status import Status
+from pagemill.store.columns import from_table, to_table
 from pagemill.store.redo import Redo
-from pagemill.tasks.items import Item, Outcome
-from pagemill.tasks.tasks import Task, output_limit, task_for
+from pagemill.store.summary import Summary, asked_in, counts, outcomes_in
+from pagemill.tasks.base import PROMPT_VERSION, ModelTask
+from pagemill.tasks.items import Item
+from pagemill.tasks.registry import model_task_of
 
+if TYPE_CHECKING:
+    from pagemill.stages.work import Work
+
+R = TypeVar("R")
+_IMAGE_KEYS = ("image_format", "jpeg_quality", "dpi", "max_pixels")
 _CACHE_METRICS = ("mm_cache_queries_total", "mm_cache_hits_total")
 
 
-def make_extractions(work: Work, key: str, redo: Redo) -> Made:
-    dataset, task = work.dataset, task_for(work.dataset)
-    units, (footer, previous) = _units(work, key), work.previous("extractions", key)
-    more_room = output_limit(dataset) > footer.provenance.get("max_output_tokens", 0)
-    earlier = {
-        row["id"]: row
-        for row in ([] if "extractions" in redo.refresh else previous)
-        if row["model"] and row["id"] not in redo.ask and not (more_room and row["status"] == Status.CUT_OFF)
-    }
-    asker = _PartitionAsker(work, key, task, redo)
-    unanswered = [unit for unit in units if unit.item and not reuse(unit, earlier.get(unit.row["id"]), dataset)]
-    provenance = footer.provenance | _provenance(dataset, task)
-    for unit, outcome in asker.ask(unanswered, dataset.server, provenance, "server"):
-        unit.row = answered(unit, outcome, dataset)
-    doubtful = [unit for unit in units if dataset.escalate_to and needs_second_opinion(unit, dataset)]
-    for unit, outcome in asker.ask(doubtful if work.escalates else [], dataset.escalate_to, provenance, "escalation"):
-        take_second_opinion(unit, outcome, dataset)
-    return Made([unit.row for unit in units], provenance, awaits_escalation=bool(doubtful) and not work.escalates)
+class Extractions(Stage):
+    name, row_type = "extractions", ExtractionRow
+    keys = (
+        *("upstream", "where", "json_schema", "instruction", "prompt_template", "system_prompt"),
+        *("max_input_tokens", "extra_body", "unit", "allow_no_record"),
+    )
+    other_keys = ("server", "escalate_to", "max_output_tokens", "inferred")
+    keeps_rows = True
+
+    def fingerprint(self, project: Project, name: str) -> dict[str, Any]:
+        dataset = project.dataset(name)
+        models = {"model": project.identity(dataset.server), "escalate_to": project.identity(dataset.escalate_to)}
+        images = dataset.written(_IMAGE_KEYS if model_task_of(dataset).shows_images else ())
+        return super().fingerprint(project, name) | models | images | {"where": project.filters(name) or None}
+
+    def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
+        return digest(upstream, model_task_of(work.dataset).max_output_tokens, work.dataset.inferred, provisional)
+
+    def code(self, work: "Work") -> str:
+        return PROMPT_VERSION
+
+    def make(self, work: "Work", key: str, redo: Redo) -> Made:
+        servers = _CountingServers(work)
+        pipeline, captures = Pipeline.of(work.project, work.name, servers), work.rows("captures", key)
+        task, (footer, previous) = pipeline.task, work.previous("extractions", key)
+        more_room = task.max_output_tokens > footer.provenance.get("max_output_tokens", 0)
+        earlier = {
+            row.id: row
+            for row in ([] if "extractions" in redo.refresh else previous)
+            if row.model and row.id not in redo.ask and not (more_room and row.status is Status.CUT_OFF)
+        }
+        units = [reused(unit, earlier.get(unit.row.id), task) for unit in _units(work, key, pipeline, captures)]
+        scratch = cache(lambda: bodies_of(work, key, captures))
+        sending = Sending(key, fresh=redo.ask, on_answer=work.on_answer)
+        units = run_async(pipeline.answer(units, lambda: scratch().by_id, sending))
+        if work.escalates:
+            units = run_async(pipeline.escalate(units, lambda: scratch().by_id, sending))
+        rows = to_table([unit.row for unit in units], ExtractionRow)
+        provisional = not work.escalates and bool(pipeline.doubtful(units))
+        return Made(rows, footer.provenance | servers.provenance(task), provisional)
+
+    def summarize(self, rows: pa.Table) -> Summary:
+        flags = {flag: rows[flag].to_pylist().count(True) for flag in ("input_truncated", "escalated", "replayed")}
+        return outcomes_in(rows) | flags | {"models": counts(rows["model"].to_pylist()), "asked": asked_in(rows)}
 
 
-def _units(work: Work, key: str) -> list[Unit]:
-    if work.dataset.task == "answer":
-        return list(map(question_unit, work.store.read("captures", key).to_pylist()))
+def _units(work: "Work", key: str, pipeline: Pipeline, captures: list[CaptureRow]) -> list[Unit]:
+    if "markdown" not in work.tables:
+        return pipeline.units(captures, [])
     markdown = work.store.read("markdown", key)
-    units = text_units(markdown.drop_columns("blocks").to_pylist(), work.dataset)
-    if work.project.filters(work.name):
-        from pagemill.stages.where import matching_pages
+    units = pipeline.units(captures, from_table(markdown.drop_columns("blocks"), PageRow))
+    if not work.project.filters(work.name):
+        return units
+    from pagemill.stages.where import matching_pages
 
-        chosen = matching_pages(work.project, work.name, work.store.read("captures", key), markdown)
-        left_out = {"status": Status.SKIPPED, "error": "left out by `where`", "incomplete": False}
-        units = [
-            unit if unit.row["id"] in chosen or unit.row.get("status") == Status.SKIPPED else Unit(unit.row | left_out)
-            for unit in units
-        ]
-    return units
-
-
-def _provenance(dataset: DatasetSettings, task: Task) -> Row:
-    return {
-        "prompt_digest": digest(task.messages(Item(""), "")),
-        "schema_digest": digest(dataset.json_schema) if dataset.json_schema else None,
-        "max_output_tokens": task.max_output_tokens,
-    }
+    chosen = matching_pages(work.project, work.name, work.store.read("captures", key), markdown)
+    return [
+        unit
+        if unit.row.id in chosen or unit.row.status is Status.SKIPPED
+        else unit.with_row(incomplete=False).unasked(Status.SKIPPED, "left out by `where`")
+        for unit in units
+    ]
 
 
-class _PartitionAsker:
-    """Takes a lease only when there is something to ask."""
+class _CountingServers(LeasedServers):
+    """Keeps what the footer says of the servers that were asked."""
 
-    def __init__(self, work: Work, key: str, task: Task, redo: Redo) -> None:
-        self._work, self._key, self._task, self._fresh = work, key, task, redo.ask
-        self._bodies: Bodies | None = None
+    def __init__(self, work: "Work") -> None:
+        super().__init__(work.lease)
+        self._dataset, self._image_cache = work.dataset, {}
 
-    def ask(self, units: list[Unit], server: str | None, provenance: Row, role: str) -> list[tuple[Unit, Outcome]]:
-        if self._work.dataset.task == "answer":
-            self._add_images([unit for unit in units if unit.item and not unit.item.image])
-        units, items = [unit for unit in units if unit.item], [unit.item for unit in units if unit.item]
-        if not (server and items):
-            return []
-        with self._work.lease(server) as endpoint:
-            return list(zip(units, run_async(self._ask(endpoint, items, provenance, role)), strict=True))
+    async def call(self, server: str, use: Use[R]) -> R:
+        async def counting(client: GatewayClient) -> R:
+            before, result, after = await client.server_metrics(), await use(client), await client.server_metrics()
+            counted = {name: max(after[name] - before.get(name, 0), 0) for name in _CACHE_METRICS if name in after}
+            self._image_cache = {"server_metrics": counted}
+            return result
 
-    def _add_images(self, units: list[Unit]) -> None:
-        if units:
-            work = self._work
-            self._bodies = self._bodies or bodies_of(
-                work, self._key, work.store.read("captures", self._key).to_pylist()
-            )
-            add_images(units, self._bodies.by_id, work.dataset)
+        shows_images = server == self._dataset.server and model_task_of(self._dataset).shows_images
+        return await super().call(server, counting if shows_images else use)
 
-    async def _ask(self, endpoint: Endpoint, items: list[Item], provenance: Row, role: str) -> list[Outcome]:
-        async with GatewayClient(endpoint) as client:
-            counts_images = role == "server" and self._work.dataset.task == "answer"
-            before = await client.server_metrics() if counts_images else {}
-            outcomes = await Asker(self._task, client, self._key).ask_all(items, self._fresh, progress.count_answer)
-            if counts_images:
-                after = await client.server_metrics()
-                provenance["server_metrics"] = {
-                    name: max(after[name] - before.get(name, 0), 0) for name in _CACHE_METRICS if name in after
-                }
-            provenance[role] = client.info.manifest
-            if role == "server":
-                provenance |= {
-                    "slots": client.info.slots,
-                    "request_mode": f"chat, structured output: {client.info.structured_output}"
-                    if self._work.dataset.task == "extract"
-                    else "chat with an image",
-                }
-            return outcomes
+    def provenance(self, task: ModelTask) -> dict[str, Any]:
+        dataset = self._dataset
+        found = self._image_cache | {
+            "prompt_digest": digest(task.messages(Item(""), "")),
+            "schema_digest": digest(dataset.json_schema) if dataset.json_schema else None,
+            "max_output_tokens": task.max_output_tokens,
+        }
+        if first := self.used.get(dataset.server or ""):
+            found |= {"server": first.manifest, "slots": first.slots, "request_mode": task.request_mode(first)}
+        if second := self.used.get(dataset.escalate_to or ""):
+            found["escalation"] = second.manifest
+        return found

@@ -1,136 +1,92 @@
 """One row of text for each capture, or for each page of a PDF or TIFF."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from pagemill.blocking import run_async
-from pagemill.convert.page_text import PageText
-from pagemill.digest import page_id
-from pagemill.gateway.client import GatewayClient
-from pagemill.gateway.types import Endpoint
-from pagemill.pipeline.bodies import Body
-from pagemill.pipeline.convert import convert_scans, convert_web_pages, is_scan
-from pagemill.project.dataset import DatasetSettings
+from pagemill.convert.html.choice import converter_fingerprint, converter_version
+from pagemill.convert.kinds import PAGED
+from pagemill.convert.ocr.registry import ocr_backend
+from pagemill.convert.settings import ScanSettings
+from pagemill.pipeline.pages import by_capture, pages_of
+from pagemill.pipeline.pipeline import Bodies, Pipeline, Sending
+from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.model import Project
+from pagemill.rows import CaptureRow, PageRow
+from pagemill.sources.settings import Wanted
+from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
-from pagemill.stages.work import Made, Row, Work
 from pagemill.status import Status
+from pagemill.store.columns import to_table
 from pagemill.store.locks import conversion_turn
 from pagemill.store.redo import Redo
-from pagemill.tasks.schema.text import storable
+from pagemill.store.summary import Summary, counts, outcomes_in
 
-GONE = "its source file has gone or changed since it was captured"
+if TYPE_CHECKING:
+    from pagemill.stages.work import Work
 
-
-def by_capture(rows: Iterable[Row]) -> dict[str, list[Row]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[row["capture_id"]].append(row)
-    return dict(grouped)
+_Pages = dict[str, list[PageRow]]  # by the id of their capture
 
 
-def page_rows(capture: Row, pages: list[Row]) -> list[Row]:
-    """These pages as the rows of this capture. A warning on the capture, such as a truncated record, is passed on."""
-    own = {name: capture[name] for name in ("source", "url", "fetched_at")} | {"capture_id": capture["id"]}
-    return [
-        page
-        | own
-        | {
-            "id": page_id(capture["id"], page.get("page") or 1, len(pages)),
-            "error": page.get("error") or capture["error"],
+class Markdown(Stage):
+    name, row_type = "markdown", PageRow
+    keys = tuple(key for key in ScanSettings.model_fields if key not in ("ocr", "pdf_password", "page_timeout_s"))
+    other_keys = ("converter", "ocr")
+    keeps_rows = True
+
+    def fingerprint(self, project: Project, name: str) -> dict[str, Any]:
+        dataset = project.dataset(name)
+        reads_html = dataset.wanted is Wanted.PAGES
+        return super().fingerprint(project, name) | {
+            "converter": converter_fingerprint(dataset.converter, project.root) if reads_html else None,
+            "ocr": project.identity(dataset.ocr_server) or dataset.written(["ocr"]).get("ocr"),
+            "pdf_password": bool(dataset.pdf_password) or None,
         }
-        for page in pages
-    ]
+
+    def code(self, work: "Work") -> str:
+        return f"{converter_version(work.dataset.converter, work.project.root)} {ocr_backend(work.dataset).version()}"
+
+    def make(self, work: "Work", key: str, redo: Redo) -> Made:
+        captures: list[CaptureRow] = work.rows("captures", key)
+        usable = [row for row in captures if row.status is Status.OK and not row.revisit_of]
+        footer, previous = work.previous("markdown", key)
+        pages = _same_bytes(usable, previous)
+        wanted = [row for row in usable if row.id not in pages or row.id in redo.convert or "markdown" in redo.refresh]
+        scratch, servers = bodies_of(work, key, wanted), LeasedServers(work.lease)
+        pages |= _convert(work, scratch.by_id, servers, Sending(key, fresh=redo.convert))
+        if lost := [row for row in wanted if row.id not in pages]:
+            pages |= _same_bytes(lost, work.retired("markdown", key))  # Text from an earlier converter beats none.
+        pages |= _revisited(work, key, captures, pages)
+        rows = [page for capture in captures for page in pages_of(capture, pages.get(capture.id))]
+        used = {"server": info.manifest} if (info := servers.used.get(work.dataset.ocr)) else {}
+        return Made(to_table(rows, PageRow), footer.provenance | used | {"converter": self.code(work)})
+
+    def summarize(self, rows: pa.Table) -> Summary:
+        return outcomes_in(rows) | {"converters": counts(rows["converter"].to_pylist())}
 
 
-def _row(page: PageText, body: Body) -> Row:
-    row = {"status": page.status, "error": page.error and storable(page.error), "sha256": body.sha256}
-    row |= {"markdown": page.markdown, "converter": page.converter, "page": None}
-    if is_scan(body):
-        row |= {
-            "page": page.page,
-            "blocks": page.blocks,
-            "width": page.width,
-            "height": page.height,
-            "flags": page.flags,
-        }
-    return row
+def _convert(work: "Work", bodies: Bodies, servers: LeasedServers, sending: Sending) -> _Pages:
+    """Scans wait for no turn, as they may be waiting for a server."""
+    pipeline = Pipeline.of(work.project, work.name, servers)
+    whole = {id_: body for id_, body in bodies.items() if body.kind not in PAGED}
+    with conversion_turn(work.project) if whole else nullcontext():
+        pages = run_async(pipeline.convert(whole, sending))
+    return pages | run_async(pipeline.convert({id_: bodies[id_] for id_ in bodies if id_ not in whole}, sending))
 
 
-def convert_bodies(
-    bodies: dict[str, Body],
-    dataset: DatasetSettings,
-    project: Project,
-    lease: Callable[[str], AbstractContextManager[Endpoint]],
-    partition: str | None = None,
-    fresh: bool = False,
-) -> tuple[dict[str, list[Row]], Row]:
-    """The pages of each capture, and the provenance of its OCR server if one was used."""
-    web = {id_: body for id_, body in bodies.items() if not is_scan(body)}
-    scans = {id_: body for id_, body in bodies.items() if is_scan(body)}
-    with conversion_turn(project) if web else nullcontext():
-        converted = convert_web_pages([*web.values()], dataset, project.root)
-    pages = {id_: [page] for id_, page in zip(web, converted, strict=True)}
-    provenance: Row = {}
-
-    async def through(endpoint: Endpoint) -> list[list[PageText]]:
-        async with GatewayClient(endpoint) as client:
-            provenance["server"] = client.info.manifest
-            return await convert_scans([*scans.values()], dataset, client, partition, fresh)
-
-    if scans and dataset.ocr_server:
-        with lease(dataset.ocr_server) as endpoint:
-            pages |= zip(scans, run_async(through(endpoint)), strict=True)
-    elif scans:
-        pages |= zip(scans, run_async(convert_scans([*scans.values()], dataset)), strict=True)
-    return {id_: [_row(page, bodies[id_]) for page in found] for id_, found in pages.items()}, provenance
-
-
-def _same_bytes(captures: Iterable[Row], rows: list[Row]) -> dict[str, list[Row]]:
+def _same_bytes(captures: Iterable[CaptureRow], rows: list[PageRow]) -> _Pages:
     known = by_capture(rows)
-    return {
-        capture["id"]: known[capture["id"]]
-        for capture in captures
-        if capture["id"] in known and known[capture["id"]][0]["sha256"] == capture["sha256"]
-    }
+    return {row.id: known[row.id] for row in captures if row.id in known and known[row.id][0].sha256 == row.sha256}
 
 
-def make_markdown(work: Work, key: str, redo: Redo, build_earlier: Callable[[str], None]) -> Made:
-    captures = work.store.read("captures", key).to_pylist()
-    usable = [row for row in captures if row["status"] == Status.OK and not row["revisit_of"]]
-    footer, previous = work.previous("markdown", key)
-    pages = _same_bytes(usable, previous)
-    wanted = [
-        row for row in usable if row["id"] not in pages or row["id"] in redo.convert or "markdown" in redo.refresh
-    ]
-    bodies = bodies_of(work, key, wanted)
-    converted, provenance = convert_bodies(
-        bodies.by_id, work.dataset, work.project, work.lease, key, bool(redo.convert)
-    )
-    pages |= converted
-    if lost := [row for row in wanted if row["id"] not in pages]:
-        pages |= _same_bytes(lost, work.retired("markdown", key))  # Text from an earlier converter beats none.
-    pages |= _revisited(work, key, captures, pages, build_earlier)
-    rows = []
-    for capture in captures:
-        unusable = (
-            {"status": Status.UNREADABLE, "error": GONE}
-            if capture["status"] == Status.OK
-            else {"status": capture["status"]}
-        )
-        rows += page_rows(capture, pages.get(capture["id"]) or [unusable])
-    return Made(rows, footer.provenance | provenance | {"converter": work.code("markdown")})
-
-
-def _revisited(
-    work: Work, key: str, captures: list[Row], here: dict[str, list[Row]], build_earlier: Callable[[str], None]
-) -> dict[str, list[Row]]:
+def _revisited(work: "Work", key: str, captures: list[CaptureRow], here: _Pages) -> _Pages:
     pages = {}
-    for partition in sorted({row["revisit_partition"] for row in captures if row["revisit_of"]}):
+    for partition in sorted({row.revisit_partition for row in captures if row.revisit_partition}):
         if partition != key:
-            build_earlier(partition)
-        known = here if partition == key else by_capture(work.store.read("markdown", partition).to_pylist())
-        revisits = (row for row in captures if row["revisit_partition"] == partition)
-        pages |= {row["id"]: known.get(row["revisit_of"], []) for row in revisits}
+            work.build("markdown", partition)
+        known = here if partition == key else by_capture(work.rows("markdown", partition))
+        pages |= {row.id: known.get(row.revisit_of or "", []) for row in captures if row.revisit_partition == partition}
     return pages

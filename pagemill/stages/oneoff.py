@@ -10,17 +10,17 @@ from pydantic import ValidationError
 from pagemill.errors import UsageError
 from pagemill.gateway.lease import stop_gateway
 from pagemill.project.model import Project, ProjectSettings
-from pagemill.stages.build import build
+from pagemill.rows import CaptureRow, ExtractionRow
 from pagemill.stages.preflight import preflight
-from pagemill.stages.work import Row, Work
+from pagemill.stages.work import Work
 from pagemill.store.planner import extend_plan
 from pagemill.tasks.schema.check import check_schema
 
 _NAME = "files"
 
 
-def run_once(dataset: dict[str, Any], server: dict[str, Any]) -> Iterator[Row]:
-    """The rows of extractions. Both arguments hold the keys of the project file."""
+def run_once(dataset: dict[str, Any], server: dict[str, Any]) -> Iterator[tuple[ExtractionRow, CaptureRow]]:
+    """Each row of extractions with its capture. Both arguments hold the keys of the project file."""
     if "schema" in dataset:
         check_schema(dataset["schema"])
     with tempfile.TemporaryDirectory(prefix="pagemill-") as folder:
@@ -39,9 +39,8 @@ def run_once(dataset: dict[str, Any], server: dict[str, Any]) -> Iterator[Row]:
         work = Work(project, _NAME)
         try:
             for entry in list(extend_plan(project, _NAME)):
-                build(work, "extractions", entry.key)
-                captures = {row["id"]: row for row in work.store.read("captures", entry.key).to_pylist()}
-                for row in work.store.read("extractions", entry.key).to_pylist():
-                    yield row | {"question": captures[row["capture_id"]]["question"]}
+                work.build("extractions", entry.key)
+                captures = {row.id: row for row in work.rows("captures", entry.key)}
+                yield from ((row, captures[row.capture_id]) for row in work.rows("extractions", entry.key))
         finally:
             stop_gateway(project.server("model"))

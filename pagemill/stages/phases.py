@@ -5,7 +5,7 @@ from itertools import combinations
 
 from pagemill.gateway.engines.launch import preview_launch
 from pagemill.project.model import Project
-from pagemill.stages.work import CONVERSION
+from pagemill.store.dataset import CONVERSION
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
         until
         if until in dataset.chain[:-1]
         else "captures"
-        if until in CONVERSION and dataset.task == "answer"
+        if until in CONVERSION and "markdown" not in dataset.chain
         else None
     )
-    if dataset.task == "ocr" or until in CONVERSION:
+    if not dataset.asks_model or until in CONVERSION:
         return [Phase(name, reader if until != "captures" else None, until)]
     servers = filter(None, {reader, dataset.server, dataset.escalate_to})
     if not any(_gpus(project, one) & _gpus(project, other) for one, other in combinations(servers, 2)):

@@ -3,12 +3,14 @@
 import logging
 
 from pagemill.convert.html.choice import check_converter
-from pagemill.convert.ocr.availability import check_ocr
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
 from pagemill.quality.gold import check_gold
+from pagemill.rows import CaptureRow, PageRow
 from pagemill.sources.listing import check_source
-from pagemill.store.columns import CAPTURES, MARKDOWN, table_schema
+from pagemill.stages.registry import STAGES
+from pagemill.store.columns import to_table
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.plan import Plan
 
@@ -27,8 +29,8 @@ def preflight(project: Project, name: str) -> None:
     if dataset.ocr_server:
         check_ocr(dataset)
     check_gold(project, name)
-    if dataset.keep_columns and project.dataset(name).task != "ocr":
-        names = [column.lower() for column in table_schema(project, name, "records").names]
+    if dataset.keep_columns and project.dataset(name).asks_model:
+        names = [column.lower() for column in STAGES["records"].schema(project, name).names]
         for column in dataset.keep_columns:
             if names.count(column.lower()) > 1:
                 raise UsageError(
@@ -37,4 +39,4 @@ def preflight(project: Project, name: str) -> None:
     if project.filters(name):
         from pagemill.stages.where import matching_pages
 
-        matching_pages(project, name, CAPTURES.empty_table(), MARKDOWN.empty_table())
+        matching_pages(project, name, to_table([], CaptureRow), to_table([], PageRow))

@@ -1,52 +1,46 @@
-"""The tables that follow from extractions with no model: typed records, and values to review."""
+"""The valid replies as typed rows. They follow from extractions with no model."""
 
 import json
+from typing import TYPE_CHECKING
 
-from pagemill.quality.review import review_rows
-from pagemill.stages.work import Made, Work
+import pyarrow as pa
+
+from pagemill.project.model import Project
+from pagemill.rows import RecordHead
+from pagemill.stages.base import Made, Stage
 from pagemill.status import Status
-from pagemill.tasks.schema.reply import parse_reply
+from pagemill.store.redo import Redo
+from pagemill.tasks.registry import model_task_of
+from pagemill.tasks.schema.fields import TEXT, column
 from pagemill.tasks.schema.text import storable
 
-_HEAD = (
-    "id",
-    "capture_id",
-    "page",
-    "source",
-    "url",
-    "fetched_at",
-    "extracted_at",
-    "model",
-    "input_truncated",
-    "incomplete",
-)
+if TYPE_CHECKING:
+    from pagemill.stages.work import Work
+
+_FROM_EXTRACTION = [name for name in RecordHead.__dataclass_fields__ if name != "_index"]
 
 
-def make_records(work: Work, key: str) -> Made:
-    extractions = work.store.read("extractions", key, [*_HEAD, "status", "output", "confidence"]).to_pylist()
-    captures = {
-        row["id"]: row
-        for row in work.store.read("captures", key, ["id", "kept", "question_id", "question"]).to_pylist()
-    }
-    schema = work.dataset.record_schema() if work.dataset.task == "extract" else None
-    rows = []
-    for row in extractions:
-        if row["status"] != Status.VALID:
-            continue
-        capture = captures[row["capture_id"]]
-        kept = {name: value and storable(value) for name, value in json.loads(capture["kept"] or "{}").items()}
-        head = {f"_{name}": row[name] for name in _HEAD} | kept
-        if schema:
-            values = schema.rows(parse_reply(row["output"], False))
-        else:
-            asked = {name: capture[name] for name in ("question_id", "question")}
-            values = [asked | {"answer": row["output"], "confidence": row["confidence"]}]
-        rows += (head | {"_index": index} | value for index, value in enumerate(values))
-    return Made(rows)
+class Records(Stage):
+    name, row_type = "records", RecordHead
+    keys = ("records_from",)
 
+    def schema(self, project: Project, name: str) -> pa.Schema:
+        kept = project.dataset(project.origin(name)).keep_columns
+        return pa.schema(
+            [
+                *super().schema(project, name),
+                *model_task_of(project.dataset(name)).record_columns(),
+                *(column(key, TEXT, "Kept from the source's row.") for key in kept),
+            ]
+        )
 
-def make_review(work: Work, key: str) -> Made:
-    extractions, markdown = (
-        work.store.read(table, key) if table in work.tables else None for table in ("extractions", "markdown")
-    )
-    return Made(review_rows(work.dataset, extractions, markdown))
+    def make(self, work: "Work", key: str, redo: Redo) -> Made:
+        task, captures = model_task_of(work.dataset), {row.id: row for row in work.rows("captures", key)}
+        rows = []
+        for row in work.rows("extractions", key, without=["grounding"]):
+            if row.status is Status.VALID:
+                capture = captures[row.capture_id]
+                head = {name: getattr(row, name[1:]) for name in _FROM_EXTRACTION}
+                head |= {name: value and storable(value) for name, value in json.loads(capture.kept or "{}").items()}
+                rows += (head | {"_index": index} | cells for index, cells in enumerate(task.records(row, capture)))
+        return Made(pa.Table.from_pylist(rows, self.schema(work.project, work.name)))

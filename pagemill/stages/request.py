@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pagemill.errors import UsageError
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
+from pagemill.stages.definition import adopt, pending_change, wanted_definition
+from pagemill.stages.registry import reaches
 from pagemill.stages.selection import outdated, refreshes, rows_to_redo
-from pagemill.stages.work import CONVERSION, Work
+from pagemill.stages.work import Work
 from pagemill.status import Status
-from pagemill.store.dataset import TABLES, DatasetStore
+from pagemill.store.dataset import CONVERSION, DatasetStore
 from pagemill.store.definition import stored_definition
-from pagemill.store.generations import adopt, pending_change, wanted_definition
 from pagemill.store.planner import extend_plan
 from pagemill.store.redo import Redo, request_redo
 from pagemill.text import counted
@@ -37,7 +38,7 @@ class RunRequest:
         return sorted(names, key=lambda name: project.origin(name) != name)
 
     def reaches_status(self, dataset: DatasetSettings) -> bool:
-        return self.until is None or TABLES.index(self.until) >= TABLES.index(dataset.status_table)
+        return reaches(self.until, dataset.status_table)
 
     def _extents(self, project: Project) -> dict[str, str | None]:
         """How far each dataset is taken, with the origins that were not named."""

@@ -28,7 +28,7 @@ def outdated(work: Work) -> dict[str, list[str]]:
     found = {
         table: [key for key, footer in work.store.footers(table).items() if footer.code != code]
         for table in work.tables
-        if work.owner(table) is work and (code := work.code(table))
+        if work.owner(table) is work and (code := work.stages[table].code(work))
     }
     return {table: keys for table, keys in found.items() if keys}
 
@@ -45,7 +45,8 @@ def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None) -> d
     """The rows with one of these statuses that meet `where`, by partition. Either may be left out."""
     import duckdb
 
-    from pagemill.store.sql import connect, literal, query_error, scan
+    from pagemill.stages.views import connect
+    from pagemill.store.sql import literal, query_error, scan
 
     store, table = work.store, work.dataset.status_table
     if not store.keys(table):

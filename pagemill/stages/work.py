@@ -1,42 +1,38 @@
 """One dataset under the store's definition: which of its files are current, and how a new one is put in place."""
 
 import hashlib
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
-from pagemill.convert.html.choice import converter_version
-from pagemill.convert.ocr.availability import ocr_version
-from pagemill.digest import digest
+from pagemill import __version__
 from pagemill.errors import PagemillError
 from pagemill.gateway.lease import lease
 from pagemill.gateway.types import Endpoint
+from pagemill.pipeline.scratch import Scratch
 from pagemill.project.model import Project
-from pagemill.store.dataset import DatasetStore
-from pagemill.store.definition import Definition, define, pinned, stored_definition
+from pagemill.stages.definition import current_definition, define, pinned
+from pagemill.stages.registry import stages_of
+from pagemill.store.columns import from_table, schema_of
+from pagemill.store.dataset import DatasetStore, encode
+from pagemill.store.definition import Definition, stored_definition
 from pagemill.store.footer import Footer
-from pagemill.store.generations import current_definition
 from pagemill.store.locks import lock
 from pagemill.store.plan import Entry, Plan
-from pagemill.store.redo import requested_redo
-from pagemill.tasks.tasks import PROMPT_VERSION, output_limit
+from pagemill.store.redo import Redo, finish_redo, requested_redo
 
-Row = dict[str, Any]
 Lease = Callable[..., AbstractContextManager[Endpoint]]
-CONVERSION = ("captures", "markdown")
 
 
-@dataclass
-class Made:
-    """What a stage gives back for one partition."""
-
-    rows: list[Row]
-    provenance: dict[str, Any] = field(default_factory=dict)
-    awaits_escalation: bool = False
+@dataclass(frozen=True)
+class Built:
+    footer: Footer
+    rows: pa.Table | None = None  # None where the file was current
 
 
 class Work:
@@ -47,15 +43,18 @@ class Work:
         definition: Definition | None = None,
         lease: Lease = lease,
         escalates: bool = True,
+        on_answer: Callable[[], None] = lambda: None,
     ) -> None:
         """Without `escalates`, doubtful rows wait for a later pass, so that two models can take turns on one GPU."""
-        self.name, self.escalates, self._lease = name, escalates, lease
+        self.name, self.escalates, self.on_answer, self._lease = name, escalates, on_answer, lease
         self.definition = definition or current_definition(project, name)
         self.project = pinned(project, name, self.definition)
         self.dataset = self.project.dataset(name)
         self.store = DatasetStore(project, name)
         self.plan = Plan(self.store)
-        self.tables = (*self.dataset.chain, "review")
+        self.stages = stages_of(self.dataset)
+        self.tables = tuple(self.stages)
+        self.last_read: dict[str, Scratch] = {}  # so that the next stage need not read the partition's source again
 
     @cached_property
     def _origin(self) -> "Work":
@@ -78,28 +77,10 @@ class Work:
             return entry
         raise PagemillError(f"`{self.name}` has no partition {key} in its plan; `pagemill status` lists them.")
 
-    def code(self, table: str) -> str:
-        if table == "markdown":
-            return f"{converter_version(self.dataset.converter, self.project.root)} {ocr_version(self.dataset)}"
-        return PROMPT_VERSION if table == "extractions" else "1"
-
-    def inputs(self, table: str, upstream: str, awaits_escalation: bool = False) -> str:
-        """The upstream stamp, with the settings whose change updates a file in place and keeps its replies."""
-        dataset = self.dataset
-        if table == "extractions":
-            return digest(upstream, output_limit(dataset), dataset.inferred, awaits_escalation)
-        return digest(upstream, dataset.min_confidence) if table == "review" else upstream
-
-    def upstream(self, table: str) -> str | None:
-        """The table that this one is made from. Captures are made from the plan."""
-        if table == "review":
-            return self.dataset.status_table
-        return self.tables[self.tables.index(table) - 1] if table != "captures" else None
-
     def is_current(self, table: str, key: str, footer: Footer | None, upstream: str) -> bool:
         if footer is None or footer.settings != self.definition.tables[table]:
             return False
-        accepted = {self.inputs(table, upstream), self.inputs(table, upstream, not self.escalates)}
+        accepted = {self.stages[table].inputs(self, key, upstream, flag) for flag in {False, not self.escalates}}
         redo = requested_redo(self.store, key)
         return footer.inputs in accepted and not (redo.touches(table) and footer.redo != redo.token)
 
@@ -109,26 +90,76 @@ class Work:
         stamps: dict[str | None, str] = {None: entry.digest}
         for index, table in enumerate(tables):
             footer = self.store.footer(table, entry.key)
-            if not footer or not self.owner(table).is_current(table, entry.key, footer, stamps[self.upstream(table)]):
+            upstream = stamps[self.stages[table].upstream(self.dataset)]
+            if not footer or not self.owner(table).is_current(table, entry.key, footer, upstream):
                 return list(tables[index:])
             stamps[table] = footer.stamp
         return []
 
-    def previous(self, table: str, key: str) -> tuple[Footer, list[Row]]:
+    def rows(self, table: str, key: str, without: Sequence[str] = (), generation: int | None = None) -> list[Any]:
+        """As the stage's `row_type`."""
+        row_type = self.stages[table].row_type
+        columns = [name for name in schema_of(row_type).names if name not in without]
+        return from_table(self.store.read(table, key, columns, generation), row_type)
+
+    def previous(self, table: str, key: str) -> tuple[Footer, list[Any]]:
         """The file that is about to be replaced, whose rows may serve again."""
         footer = self.store.footer(table, key)
         if footer is None or footer.settings != self.definition.tables[table]:
             return Footer(), []
-        return footer, self.store.read(table, key).to_pylist()
+        return footer, self.rows(table, key)
 
-    def retired(self, table: str, key: str) -> list[Row]:
+    def retired(self, table: str, key: str) -> list[Any]:
         """A partition's rows in the newest earlier generation that has it."""
         for number in reversed(self.store.generations(table)):
             if key in self.store.keys(table, number):
-                return self.store.read(table, key, generation=number).to_pylist()
+                return self.rows(table, key, generation=number)
         return []
 
-    def commit(self, table: str, key: str, data: bytes) -> None:
+    def build(self, table: str, key: str) -> Built:
+        """Makes one file unless it is current, and likewise those that it is made from."""
+        if (owner := self.owner(table)) is not self:
+            return owner.build(table, key)
+        before = self.stages[table].upstream(self.dataset)
+        upstream = self.build(before, key).footer.stamp if before else self.entry(key).digest
+        if current := self._current(table, key, upstream):
+            return current
+        with lock(self.project, self.name, f"{key}.{table}"):
+            return self._current(table, key, upstream) or self._write(table, key, upstream)
+
+    def _current(self, table: str, key: str, upstream: str) -> Built | None:
+        footer = self.store.footer(table, key)
+        return Built(footer) if footer and self.is_current(table, key, footer, upstream) else None
+
+    def _write(self, table: str, key: str, upstream: str) -> Built:
+        started, redo, before = time.time(), requested_redo(self.store, key), self.store.footer(table, key)
+        stage, answered = self.stages[table], before is not None and before.redo == redo.token
+        try:
+            made = stage.make(self, key, Redo() if answered else redo)
+        except OSError as error:
+            raise PagemillError(
+                f"The {table} of {self.name} {key} could not be made ({error}); mend that and run again."
+            ) from error
+        ended = time.time()
+        # Rows that were kept are as old as they were, until a refresh.
+        kept_code = before.code if before and stage.keeps_rows and table not in redo.refresh else None
+        footer = Footer(
+            settings=self.definition.tables[table],
+            inputs=stage.inputs(self, key, upstream, made.provisional),
+            stamp=stamp(made.rows),
+            code=kept_code or stage.code(self),
+            redo=redo.token,
+            rows=made.rows.num_rows,
+            summary={"rows": made.rows.num_rows} | stage.summarize(made.rows),
+            provenance={"pagemill": __version__, **made.provenance},
+            timing={"seconds": round(ended - started, 3), "started_at": started, "ended_at": ended},
+        )
+        self._commit(table, key, encode(made.rows, footer))
+        if redo.token and not any(map(redo.touches, self.tables[self.tables.index(table) + 1 :])):
+            finish_redo(self.store, key)
+        return Built(footer, made.rows)
+
+    def _commit(self, table: str, key: str, data: bytes) -> None:
         with lock(self.project, self.name, "definition"):
             stored = stored_definition(self.store)
             if stored is None or stored.tables.get(table) != self.definition.tables[table]:

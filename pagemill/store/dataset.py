@@ -11,8 +11,7 @@ from pagemill.project.model import Project
 from pagemill.store.files import Folder
 from pagemill.store.footer import Footer
 
-TABLES = ("captures", "markdown", "extractions", "records", "review")
-_SHARED = ("plan", "captures", "markdown")
+CONVERSION = ("captures", "markdown")  # the tables that a dataset with `from` takes from its origin
 _SUFFIX = ".parquet"
 
 
@@ -33,7 +32,7 @@ class DatasetStore:
         self.origin = project.origin(name)
 
     def owner(self, table: str) -> str:
-        return self.origin if table in _SHARED else self.name
+        return self.origin if table in (*CONVERSION, "plan") else self.name
 
     def place(self, table: str, generation: int | None = None) -> str:
         """The folder of a table, or of another part such as `plan` or `report`, relative to the store."""

@@ -1,71 +1,16 @@
 """A changed definition moves the tables that it affects to `generations/N/`, so no reader meets two schemas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
-from pagemill.store.dataset import TABLES, DatasetStore
-from pagemill.store.definition import Definition, define, save_definition, stored_definition
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.definition import Definition, save_definition, stored_definition
 from pagemill.store.locks import lock
 
-_REMEMBERED_BACKFILLS = 100
 
-
-@dataclass(frozen=True)
-class Change:
-    tables: list[str]
-    keys: list[str]  # the settings that differ
-    kept_as: int  # the generation that the old files become
-
-
-def wanted_definition(project: Project, name: str, live_origin: bool = False) -> Definition:
-    origin = project.origin(name)
-    if origin == name:
-        return define(project, name)
-    stored = None if live_origin else stored_definition(DatasetStore(project, origin))
-    return define(project, name, stored or define(project, origin))
-
-
-def pending_change(project: Project, name: str, until: str | None = None) -> Change | None:
-    """What `adopt` would move."""
-    stored = stored_definition(DatasetStore(project, name))
-    wanted = wanted_definition(project, name, live_origin=True)
-    if stored is None or not _reaches(wanted.changed_tables(stored), until):
-        return None
-    return Change(wanted.changed_tables(stored), wanted.changed_keys(stored), stored.generation)
-
-
-def _reaches(tables: list[str], until: str | None) -> bool:
-    return any(until is None or TABLES.index(table) <= TABLES.index(until) for table in tables)
-
-
-def current_definition(project: Project, name: str) -> Definition:
-    """The store's definition, whatever the project file says now. A new dataset takes the project file's."""
-    if project.origin(name) != name:
-        current_definition(project, project.origin(name))
-    return stored_definition(DatasetStore(project, name)) or adopt(project, name)
-
-
-def adopt(project: Project, name: str, until: str | None = None, backfill: str | None = None) -> Definition:
-    """Makes the project file's definition the store's.
-
-    It does not for work that stops at `until`, before any changed table, nor for a `backfill` that has begun.
-    """
-    store = DatasetStore(project, name)
-    with lock(project, name, "definition"):
-        stored, wanted = stored_definition(store), wanted_definition(project, name)
-        if stored and backfill in stored.backfills:
-            return stored
-        if stored and stored.settings.get("task", "extract") != wanted.settings.get("task", "extract"):
-            raise UsageError(f"The store holds `{name}` for another task; give the new dataset another name.")
-        if stored and (changed := wanted.changed_tables(stored)) and not _reaches(changed, until):
-            wanted = stored
-        backfills = [*(stored.backfills if stored else []), *filter(None, [backfill])][-_REMEMBERED_BACKFILLS:]
-        return _switch(store, stored, replace(wanted, backfills=backfills))
-
-
-def _switch(store: DatasetStore, stored: Definition | None, wanted: Definition) -> Definition:
+def switch(store: DatasetStore, stored: Definition | None, wanted: Definition) -> Definition:
     """A kill at any point is mended by the next call."""
     changed = wanted.changed_tables(stored) if stored else []
     wanted = replace(wanted, generation=stored.generation + bool(changed) if stored else 1)
@@ -94,8 +39,8 @@ def _bring_back(store: DatasetStore, definition: Definition) -> None:
 
 def kept_tables(store: DatasetStore, number: int) -> dict[str, int]:
     """The number of partitions in each table of an earlier generation."""
-    own = (table for table in TABLES if store.owner(table) == store.name)
-    return {table: count for table in own if (count := len(store.keys(table, number)))}
+    tables = earlier.parts if (earlier := stored_definition(store, number)) else ()
+    return {table: count for table in tables if (count := len(store.keys(table, number)))}
 
 
 def _earlier(store: DatasetStore, number: int) -> Definition:
@@ -107,7 +52,7 @@ def _earlier(store: DatasetStore, number: int) -> Definition:
 def restore(project: Project, name: str, number: int) -> Definition:
     store = DatasetStore(project, name)
     with lock(project, name, "definition"):
-        return _switch(store, stored_definition(store), _earlier(store, number))
+        return switch(store, stored_definition(store), _earlier(store, number))
 
 
 def prune(project: Project, name: str, number: int) -> None:

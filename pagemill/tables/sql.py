@@ -1,3 +1,3 @@
 """A documented import path."""
 
-from pagemill.store.sql import connect as connect
+from pagemill.stages.views import connect as connect

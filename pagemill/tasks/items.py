@@ -6,6 +6,8 @@ from typing import Any
 from pagemill.convert.images.types import PreparedImage
 from pagemill.status import Status
 
+Messages = list[dict[str, Any]]
+
 
 @dataclass(frozen=True, slots=True)
 class Item:

@@ -9,7 +9,7 @@ import dagster as dg
 
 from pagemill.errors import PagemillError, UsageError
 from pagemill.gateway.lease import sweep_orphans
-from pagemill.pipeline.bodies import sweep_scratch
+from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
 from pagemill.stages.phases import Phase, phases
 from pagemill.stages.preflight import preflight

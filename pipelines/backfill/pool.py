@@ -1,4 +1,7 @@
-"""The worker processes of `pagemill run`, started as they are needed."""
+"""The worker processes of `pagemill run`, started as they are needed.
+
+It is ours because a pool from a library either starts them all at once, or loses every partition when one is killed.
+"""
 
 import logging
 import multiprocessing
@@ -8,6 +11,7 @@ from multiprocessing.connection import wait
 from pagemill.errors import PagemillError
 from pagemill.project.model import Project
 
+from ...resources.progress import progress_file
 from . import worker
 from .worker import Assignment
 
@@ -19,10 +23,11 @@ _CONTEXT.set_forkserver_preload([worker.__name__])
 class _Member:
     def __init__(self, project: Project) -> None:
         self.connection, theirs = _CONTEXT.Pipe()
-        self.answers = _CONTEXT.RawValue("q", 0)
-        self.process = _CONTEXT.Process(target=worker.serve, args=(project, theirs, self.answers))
+        self.process = _CONTEXT.Process(target=worker.serve, args=(project, theirs))
         self.process.start()
         theirs.close()
+        self.progress = progress_file(project, self.process.pid or 0)
+        self.progress.parent.mkdir(parents=True, exist_ok=True)
         self.assignment: Assignment | None = None
 
     def stop(self) -> None:
@@ -47,13 +52,14 @@ class WorkerPool:
     @property
     def answers(self) -> int:
         """In the partitions that are under way."""
-        return sum(member.answers.value for member in self._members if member.assignment)
+        return sum(member.progress.stat().st_size for member in self._members if member.assignment)
 
     def start(self, assignment: Assignment) -> None:
         member = next((member for member in self._members if not member.assignment), None)
         if member is None:
             self._members.append(member := _Member(self._project))
         member.assignment = assignment
+        member.progress.write_bytes(b"")
         with suppress(OSError):  # If it has died, `finished` says so.
             member.connection.send(assignment)
 

@@ -9,17 +9,16 @@ import traceback
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from multiprocessing import parent_process
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any
 
 import dagster as dg
 
 from pagemill.errors import PagemillError
 from pagemill.project.model import Project
-from pagemill.stages import progress
 from pagemill.stages.phases import Phase
 
-from ...assets.tables import asset_key
+from ...assets.names import asset_key
 from ...resources import tags
 from ..cli.options import is_verbose, show_notices
 from ..definitions import build_defs
@@ -59,19 +58,17 @@ def _run(definitions: dg.Definitions, instance: dg.DagsterInstance, project: Pro
     )
 
 
-def _report_progress(answers: Any) -> None:
-    """Also ends this process when the command's has gone."""
+def _leave_with_parent() -> None:
     parent = parent_process()
     assert parent
-    while not wait([parent.sentinel], 0.2):
-        answers.value = progress.answers
+    parent.join()
     os._exit(1)
 
 
-def serve(project: Project, connection: Connection, answers: Any) -> None:
+def serve(project: Project, connection: Connection) -> None:
     """Answers each assignment with None or its error. A text on the way is a notice for the user."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_report_progress, args=(answers,), daemon=True).start()
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
     show_notices(connection.send)
     definitions, instance = build_defs(project), dg.DagsterInstance.get()
     while assignment := connection.recv():
@@ -83,5 +80,4 @@ def serve(project: Project, connection: Connection, answers: Any) -> None:
             if is_verbose():
                 traceback.print_exc()
             outcome = error if isinstance(error, PagemillError) else PagemillError(f"{type(error).__name__}: {error}")
-        progress.answers = answers.value = 0
         connection.send(outcome)

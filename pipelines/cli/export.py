@@ -24,13 +24,18 @@ def export(
     project: ProjectOption = None,
 ) -> None:
     """Write a dataset's records to CSV or JSON Lines, or upsert them into Postgres."""
+    from pagemill.stages.registry import schemas_of
     from pagemill.store.export.connection import is_postgres_url
     from pagemill.store.export.files import WRITERS, write_file
     from pagemill.store.export.postgres import upsert
-    from pagemill.store.export.source import open_source
+    from pagemill.store.export.source import Source, open_source
+
+    def source() -> Source:
+        loaded = open_project(project)
+        return open_source(loaded, dataset, schemas_of(loaded, dataset), table)
 
     if is_postgres_url(to):
-        done = upsert(open_source(open_project(project), dataset, table), to, pg_table, replace)
+        done = upsert(source(), to, pg_table, replace)
         out.print(
             f"{done.table}: wrote {done.rows:,} rows from {done.partitions:,} partitions and deleted {done.deleted:,}; "
             f"{done.unchanged:,} partitions were up to date."
@@ -41,5 +46,5 @@ def export(
         raise UsageError("Give --to a local FILE.csv or FILE.jsonl, or a postgresql:// URL.")
     if pg_table or replace:
         raise UsageError("--pg-table and --replace are for Postgres, so leave them out for a file.")
-    source = open_source(open_project(project), dataset, table)
-    out.print(f"Wrote {write_file(source, path):,} rows of {source.name} to {path}.")
+    opened = source()
+    out.print(f"Wrote {write_file(opened, path):,} rows of {opened.name} to {path}.")

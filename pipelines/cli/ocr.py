@@ -47,15 +47,18 @@ def ocr(
     """Read scans and PDFs, and print their text."""
     import asyncio
 
-    from pagemill.convert.settings import TESSERACT, ScanSettings
+    from pagemill.convert.settings import TESSERACT
     from pagemill.pipeline.ocr_files import find_files, is_folder, read_files, save, save_pictures
     from pagemill.pipeline.ocr_output import form_of, formatted
+    from pagemill.project.dataset import DatasetSettings
 
     found, form = find_files(files), form or Format(form_of(out))
     if out and out.resolve() in {file.resolve() for file in found}:
         raise UsageError(f"--out would overwrite the input {out}: choose another name.")
-    settings = ScanSettings.model_validate(
+    settings = DatasetSettings.model_validate(
         {
+            "task": "ocr",
+            "source": list(map(str, found)),
             "ocr": server or TESSERACT,
             "languages": [codes for codes in languages or [] if codes.strip("+, ")] or ["eng"],
             "pdf_password": password,
@@ -63,7 +66,7 @@ def ocr(
             "ocr_mode": mode.value,
         }
     )
-    results = asyncio.run(read_files(found, settings, open_project(project).server(server) if server else None))
+    results = asyncio.run(read_files(found, settings, lambda name: open_project(project).server(name)))
     if out:
         save(results, form, out)
     else:

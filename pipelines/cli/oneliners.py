@@ -64,11 +64,11 @@ def extract(
 
     dataset = {"source": files, "schema": _schema(schema, fields), "instruction": instruction}
     statuses = set()
-    for row in run_once(dataset, _server("extract", model, url, engine)):
-        record = parse_reply(row["output"], False) if row["status"] == Status.VALID else None
-        line = {name: row[name] for name in ("source", "url", "status", "error")} | {"record": record}
+    for row, _ in run_once(dataset, _server("extract", model, url, engine)):
+        record = parse_reply(row.output or "", False) if row.status == Status.VALID else None
+        line = {name: getattr(row, name) for name in ("source", "url", "status", "error")} | {"record": record}
         print(json.dumps(line, ensure_ascii=False), flush=True)
-        statuses.add(row["status"])
+        statuses.add(row.status)
     raise typer.Exit(0 if statuses - {Status.SKIPPED} == {Status.VALID} else 1)
 
 
@@ -88,14 +88,15 @@ def ask(
     rows = list(
         run_once({"task": "answer", "source": image, "questions": questions}, _server("answer", model, url, engine))
     )
-    for row in rows:
-        answer = row["output"] if row["status"] == Status.VALID else None
+    for row, capture in rows:
+        answer = row.output if row.status == Status.VALID else None
         if as_json:
-            shown = {name: row[name] for name in ("source", "page", "question", "status", "error", "confidence")}
+            shown = {"source": row.source, "page": row.page, "question": capture.question}
+            shown |= {"status": row.status, "error": row.error, "confidence": row.confidence}
             print(json.dumps(shown | {"answer": answer}, ensure_ascii=False))
         elif answer is None:
-            err.print(f"{row['source']}: {row['status']}: {row['error']}")
+            err.print(f"{row.source}: {row.status}: {row.error}")
         else:
-            place = f"page {row['page']}: " if row["page"] and len(rows) > len(questions) else ""
+            place = f"page {row.page}: " if row.page and len(rows) > len(questions) else ""
             out.print(place + cell_text(answer))
-    raise typer.Exit(0 if rows and all(row["status"] == Status.VALID for row in rows) else 1)
+    raise typer.Exit(0 if rows and all(row.status == Status.VALID for row, _ in rows) else 1)

@@ -38,7 +38,8 @@ def sql(
     """Query the store."""
     import duckdb
 
-    from pagemill.store.sql import connect, query_error
+    from pagemill.stages.views import connect
+    from pagemill.store.sql import query_error
 
     try:
         with connect(open_project(project)) as connection:

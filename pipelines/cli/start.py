@@ -20,12 +20,12 @@ _DEMO_QUERIES = {
 @app.command()
 def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("pagemill-demo")) -> None:
     """Copy a small project to DIR, run it on a real model and show the rows."""
-    from pagemill.convert.ocr.availability import check_ocr
+    from pagemill.convert.ocr.registry import check_ocr
     from pagemill.gateway.engines.defaults import default_model
     from pagemill.gateway.lease import stop_gateway
     from pagemill.project.starter import write_demo
     from pagemill.stages.request import RunRequest
-    from pagemill.store.sql import connect
+    from pagemill.stages.views import connect
 
     from .run import run_and_summarize
     from .sql import print_table

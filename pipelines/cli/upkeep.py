@@ -24,6 +24,7 @@ def generations(
     as_json: JsonOption = False,
 ) -> None:
     """List, restore or prune the tables of earlier definitions."""
+    from pagemill.stages.definition import pending_change
     from pagemill.store import generations as kept
 
     loaded = open_project(project)
@@ -32,7 +33,7 @@ def generations(
         raise UsageError("Name the one dataset to restore or prune.")
     if restore is not None:
         kept.restore(loaded, names[0], restore)
-        if change := kept.pending_change(loaded, names[0]):
+        if change := pending_change(loaded, names[0]):
             out.print(
                 f"Restored. Put {', '.join(change.keys)} back in the project file too, or the next run moves on again."
             )

@@ -4,6 +4,7 @@ from pagemill.blob import Blob
 from pagemill.convert.page_text import Document
 from pagemill.convert.settings import ScanSettings
 from pagemill.pipeline.documents import read_documents
+from pagemill.pipeline.inference import InferenceLoop
 from pagemill.workers import Workers
 
 
@@ -14,7 +15,8 @@ def read(tmp_path):
     async def read(data, client=None, **settings):
         file = tmp_path / "document"
         file.write_bytes(data)
-        [pages] = await read_documents([Document(Blob.of(file), "document")], ScanSettings(**settings), client)
+        loop = client and InferenceLoop(client)
+        [pages] = await read_documents([Document(Blob.of(file), "document")], ScanSettings(**settings), loop)
         return pages
 
     return read
@@ -25,7 +27,12 @@ def no_tesseract(monkeypatch, tmp_path):
     """A new pool, whose workers find a tesseract that has no data."""
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
     pool = Workers(1)
-    for module in ("pipeline.documents", "convert.ocr.surya_reader"):
+    for module in (
+        "pipeline.documents",
+        "convert.ocr.local_backend",
+        "convert.ocr.surya_backend",
+        "convert.ocr.surya_requests",
+    ):
         monkeypatch.setattr(f"pagemill.{module}.shared_workers", lambda: pool)
     yield
     pool.close()

@@ -11,9 +11,8 @@ import pytest
 
 from benchmarks.harness import pagemill
 from pagemill.project.loader import load_project
-from pagemill.stages.build import build
+from pagemill.stages.definition import adopt
 from pagemill.stages.work import Work
-from pagemill.store.generations import adopt
 from pagemill.store.planner import extend_plan
 from tests.formats.pinned import STORED_AT, ids_and_fingerprints, recording_server, request_digests
 
@@ -38,7 +37,7 @@ def build_all(root):
         work = Work(project, name, adopt(project, name))
         for key in work.plan.entries():
             for table in work.tables:
-                build(work, table, key)
+                work.build(table, key)
 
 
 def test_a_new_store_has_the_released_ids_fingerprints_and_requests(sandbox, requests):

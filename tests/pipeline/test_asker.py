@@ -2,12 +2,15 @@ import json
 
 import pytest
 
+from pagemill.blocking import each
 from pagemill.errors import ServerError, UsageError
 from pagemill.gateway.types import Reply, ServerInfo
-from pagemill.pipeline.asker import Asker, each
+from pagemill.pipeline.asker import Asker
+from pagemill.pipeline.inference import InferenceLoop
 from pagemill.project.dataset import DatasetSettings
+from pagemill.tasks.answer import AnswerTask
+from pagemill.tasks.extract import ExtractTask
 from pagemill.tasks.items import Item
-from pagemill.tasks.tasks import AnswerTask, ExtractTask
 from tests.support.projects import SCHEMA
 
 
@@ -33,7 +36,8 @@ class ScriptedServer:
 
 
 def asker(server, **settings):
-    return Asker(ExtractTask(DatasetSettings.model_validate({"source": "x", "schema": SCHEMA} | settings)), server, "p")
+    dataset = DatasetSettings.model_validate({"source": "x", "schema": SCHEMA} | settings)
+    return Asker(ExtractTask(dataset), InferenceLoop(server, "p"))
 
 
 async def test_requests_share_a_prefix_and_the_longest_goes_first():
@@ -123,20 +127,20 @@ async def test_a_failed_part_is_never_hidden(failure, status, incomplete):
     assert (outcome.status, outcome.incomplete) == (status, incomplete)
 
 
-def test_an_answers_confidence_is_the_probability_of_its_tokens():
+async def test_an_answers_confidence_is_the_probability_of_its_tokens():
     task, info = AnswerTask(DatasetSettings(task="answer", source="x")), ScriptedServer().info
-    outcome = task.judge(Reply(content=" 42 \n", logprobs=[-0.5, -0.193147]), info)
+    outcome = await task.judge(Reply(content=" 42 \n", logprobs=[-0.5, -0.193147]), info)
     assert (outcome.value, outcome.confidence) == ("42", pytest.approx(0.5))
-    assert task.judge(Reply(content=None), info).status == "off_schema"
+    assert (await task.judge(Reply(content=None), info)).status == "off_schema"
 
 
 @pytest.mark.parametrize(
     ("reply", "answer"),
     [(" $183.50.", "$183.50"), ("Boston.", "Boston"), ("U.S.", "U.S."), ("Acme Inc.", "Acme Inc."), ("so...", "so...")],
 )
-def test_an_answer_loses_only_the_full_stop_of_a_sentence(reply, answer):
+async def test_an_answer_loses_only_the_full_stop_of_a_sentence(reply, answer):
     task = AnswerTask(DatasetSettings(task="answer", source="x"))
-    assert task.judge(Reply(content=reply), ScriptedServer().info).output == answer
+    assert (await task.judge(Reply(content=reply), ScriptedServer().info)).output == answer
 
 
 async def test_the_first_error_stops_the_rest():

@@ -1,20 +1,15 @@
-import pyarrow as pa
+from dataclasses import asdict
 
 from pagemill.project.dataset import DatasetSettings
 from pagemill.quality.review import review_rows
-from pagemill.store.columns import EXTRACTIONS, MARKDOWN, REVIEW
+from pagemill.rows import ExtractionRow, PageRow
 
 EXTRACT = DatasetSettings.model_validate({"task": "extract", "source": "a", "schema": {}})
 
 
-def review(dataset, extractions=None, markdown=None):
-    rows = review_rows(
-        dataset,
-        extractions and pa.Table.from_pylist(extractions, EXTRACTIONS),
-        markdown and pa.Table.from_pylist(markdown, MARKDOWN),
-    )
-    assert pa.Table.from_pylist(rows, REVIEW).to_pylist() == rows
-    return rows
+def review(dataset, extractions=(), markdown=()):
+    items = [ExtractionRow(**{"source": "a", "capture_id": row["id"]} | row) for row in extractions]
+    return list(map(asdict, review_rows(dataset, items, [PageRow(**{"status": "ok"} | row) for row in markdown])))
 
 
 def test_an_absent_value_stands_beside_the_nearest_text_of_its_document():
@@ -22,7 +17,10 @@ def test_an_absent_value_stands_beside_the_nearest_text_of_its_document():
         {"id": "p2", "capture_id": "c", "status": "ok", "page": 2, "markdown": "Total 117.50 due"},
         {"id": "p1", "capture_id": "c", "status": "ok", "page": 1, "markdown": "filler " * 100},
     ]
-    grounding = [{"field": "total", "value": "117.59"}, {"field": "name", "value": "filler", "start": 0, "end": 6}]
+    grounding = [
+        {"field": "total", "value": "117.59", "start": None},
+        {"field": "name", "value": "filler", "start": 0, "end": 6},
+    ]
     [row] = review(EXTRACT, [{"id": "c", "capture_id": "c", "status": "valid", "grounding": grounding}], pages)
     assert (row["id"], row["field"], row["value"], row["reason"]) == ("c", "total", "117.59", "not found in the page")
     assert row["context"].endswith("filler Total 117.50 due")

@@ -5,12 +5,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.tools import make_docvqa
+from pagemill.capacity.sample import draw
 from pagemill.convert.ocr.availability import tesseract_program
 from pagemill.errors import UsageError
 from pagemill.stages.ledger import unaccounted
 from pagemill.stages.preflight import preflight
 from pagemill.stages.request import RunRequest
-from pagemill.stages.sample import draw
 from tests.support import simulator
 from tests.support.projects import SCHEMA
 
@@ -138,8 +138,8 @@ def test_a_sample_is_spread_repeatable_and_writes_no_table(sandbox):
     sandbox.add_warc("b.warc.gz", range(200, 400))
     first, again, other = (draw(sandbox.project, "pages", 20, seed) for seed in (0, 0, 1))
     assert first.captures == again.captures != other.captures
-    assert (first.total, len({row["id"] for row in first.captures})) == (400, 20)
-    assert len({row["source"] for row in first.captures}) == 2
+    assert (first.total, len({row.id for row in first.captures})) == (400, 20)
+    assert len({row.source for row in first.captures}) == 2
     assert not (sandbox.root / "store").exists()
 
 

@@ -71,7 +71,7 @@ def test_an_upgrade_redoes_nothing_until_a_refresh(sandbox, monkeypatch):
     sandbox.add_pages(range(2))
     sandbox.build()
     written = sandbox.files("markdown")[0].stat().st_mtime_ns
-    monkeypatch.setattr("pagemill.stages.work.converter_version", lambda *_: "pagemill/next")
+    monkeypatch.setattr("pagemill.stages.markdown.converter_version", lambda *_: "pagemill/next")
     assert list(outdated(sandbox.build())) == ["markdown"]
     assert sandbox.files("markdown")[0].stat().st_mtime_ns == written
     assert outdated(sandbox.build(refresh=True)) == {}

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from pagemill.errors import PagemillError, UsageError
-from pagemill.stages.build import build
+from pagemill.stages.definition import adopt, pending_change
 from pagemill.stages.work import Work
 from pagemill.store import generations
 
@@ -24,7 +24,7 @@ def built(sandbox):
 def test_a_new_schema_redoes_the_model_and_keeps_the_old_rows(built):
     markdown = times(built, "markdown")
     built.dataset["schema"] = OTHER_SCHEMA
-    assert generations.pending_change(built.project, "pages").keys == ["schema"]
+    assert pending_change(built.project, "pages").keys == ["schema"]
     built.build()
     assert times(built, "markdown") == markdown
     assert [row["size"] for row in built.rows("records")] == [7] * 4
@@ -43,9 +43,9 @@ def test_a_new_schema_redoes_the_model_and_keeps_the_old_rows(built):
     ],
 )
 def test_a_change_reaches_just_the_tables_it_affects(sandbox, section, change, first):
-    generations.adopt(sandbox.project, "pages")
+    adopt(sandbox.project, "pages")
     getattr(sandbox, section).update(change)
-    found = generations.pending_change(sandbox.project, "pages")
+    found = pending_change(sandbox.project, "pages")
     assert (found and found.tables[0]) == first
 
 
@@ -71,33 +71,33 @@ def test_restore_and_prune(built):
 
 def test_a_backfill_keeps_the_definition_that_it_started_with(sandbox):
     sandbox.dataset["instruction"] = "First"
-    generations.adopt(sandbox.project, "pages", backfill="abc")
+    adopt(sandbox.project, "pages", backfill="abc")
     sandbox.dataset["instruction"], sandbox.server["model"] = "Second", "other"
-    work = Work(sandbox.project, "pages", generations.adopt(sandbox.project, "pages", backfill="abc"))
+    work = Work(sandbox.project, "pages", adopt(sandbox.project, "pages", backfill="abc"))
     assert (work.dataset.instruction, work.project.server("main").settings.model) == ("First", "m")
-    later = Work(sandbox.project, "pages", generations.adopt(sandbox.project, "pages", backfill="def"))
+    later = Work(sandbox.project, "pages", adopt(sandbox.project, "pages", backfill="def"))
     assert later.dataset.instruction == "Second"
 
 
 def test_a_run_under_a_replaced_definition_writes_nothing(built):
     old = Work(built.project, "pages")
     built.dataset["exclude"] = ["*1.html"]
-    generations.adopt(built.project, "pages")
+    adopt(built.project, "pages")
     with pytest.raises(PagemillError, match="changed the definition"):
-        build(old, "captures", next(iter(old.plan.entries())))
+        old.build("captures", next(iter(old.plan.entries())))
     assert built.files("captures") == []
 
 
 def test_converting_leaves_records_of_a_changed_schema_alone(built):
     built.dataset["schema"] = OTHER_SCHEMA
-    generations.adopt(built.project, "pages", until="markdown")
+    adopt(built.project, "pages", until="markdown")
     assert len(built.rows("records")) == 4
 
 
 def test_a_launch_takes_up_a_setting_that_needs_no_generation(sandbox):
-    generations.adopt(sandbox.project, "pages")
+    adopt(sandbox.project, "pages")
     sandbox.dataset["max_output_tokens"] = 4096
-    assert generations.adopt(sandbox.project, "pages", until="records").settings["max_output_tokens"] == 4096
+    assert adopt(sandbox.project, "pages", until="records").settings["max_output_tokens"] == 4096
 
 
 def test_the_store_alone_knows_what_is_finished(built):

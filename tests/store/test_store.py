@@ -6,10 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pagemill.errors import PagemillError
+from pagemill.stages.views import connect
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.display import markdown_preview
 from pagemill.store.footer import Footer
-from pagemill.store.sql import connect
 
 ROWS = pa.table({"id": ["a", "b"]})
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from pagemill.digest import digest
 from pagemill.project.loader import load_project
-from pagemill.store.columns import table_schema
+from pagemill.stages.registry import schemas_of
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.export.source import open_source
 from pagemill.store.footer import Footer
@@ -33,7 +33,7 @@ class Products:
     def write(self, key, *rows, table="records"):
         rows = [{"_index": 0} | row for row in rows]
         footer = Footer(stamp=digest(rows), rows=len(rows))
-        self.store.write(table, key, pa.Table.from_pylist(rows, table_schema(self.project, self.name, table)), footer)
+        self.store.write(table, key, pa.Table.from_pylist(rows, schemas_of(self.project, self.name)[table]), footer)
 
     def source(self, table=None):
-        return open_source(self.project, self.name, table)
+        return open_source(self.project, self.name, schemas_of(self.project, self.name), table)

@@ -12,10 +12,9 @@ from benchmarks.tools import make_corpus, vllm_sim
 from pagemill.gateway.lease import stop_in
 from pagemill.gateway.state import GatewayFolder
 from pagemill.project.loader import load_project
-from pagemill.stages.build import build
+from pagemill.stages.definition import adopt
 from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
-from pagemill.store.generations import adopt
 from pagemill.store.planner import extend_plan
 from tests.support import simulator
 
@@ -77,8 +76,8 @@ class Sandbox:
         list(extend_plan(project, name))
         work = Work(project, name, adopt(project, name))
         for key in work.plan.entries():
-            build(work, work.dataset.chain[-1], key)
-            build(work, "review", key)
+            for table in work.tables:
+                work.build(table, key)
         return work
 
     def files(self, table, name="pages"):

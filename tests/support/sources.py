@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image, ImageDraw
 
+from pagemill.project.dataset import DatasetSettings
 from pagemill.sources.listing import list_files
 from pagemill.sources.model import SourceFile, Span
 from pagemill.sources.reading import read_spans
-from pagemill.sources.settings import ReadSettings
 from pagemill.sources.splitting import split
 
 
@@ -57,15 +57,13 @@ def _through_json(span):
     return Span(**fields | {"file": SourceFile(**fields["file"])})
 
 
-class _Keys(ReadSettings):
-    source: list = []
-
-
 class Folder:
     """A project's folder, with the keys of a dataset."""
 
     def __init__(self, root, **keys):
-        self.root, self.state, self.settings = root, root / ".pagemill", _Keys(**keys)
+        self.root, self.state = root, root / ".pagemill"
+        schema = {} if keys.get("task", "extract") != "extract" else {"schema": {}}
+        self.settings = DatasetSettings.model_validate({"source": "."} | schema | keys)
 
     def write(self, name, data):
         path = self.root / name

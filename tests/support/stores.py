@@ -1,6 +1,7 @@
 """Projects whose store is written directly, for tests of what reads it."""
 
 import json
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -8,10 +9,11 @@ import pyarrow as pa
 from pagemill.project.loader import load_project
 from pagemill.quality.grounding import ground
 from pagemill.quality.review import review_rows
-from pagemill.report.summary import summarize
-from pagemill.store.columns import table_schema
+from pagemill.stages.registry import STAGES
+from pagemill.store.columns import from_table
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.footer import Footer
+from pagemill.tasks.registry import task_of
 
 EPOCH_S = 1_750_000_000  # 2025-06-15 15:06 UTC
 SHOP = {
@@ -51,7 +53,7 @@ def item(project, name, value=None, **columns):
 
 def _rows(dataset, table, items):
     if table == "records":
-        schema = dataset.record_schema() if dataset.task == "extract" else None
+        schema = task_of(dataset).schema if dataset.task == "extract" else None
         return [
             {"_id": one["id"], "_url": one.get("url"), "_fetched_at": one["fetched_at"], **row}
             for one in items
@@ -69,13 +71,17 @@ def write_partition(project, items, key="p1", name="shop", tables=None, seconds=
     store, dataset, written = DatasetStore(project, name), project.dataset(name), {}
     for table in (*(tables or dataset.chain), "review"):
         if table == "review":
-            rows = review_rows(dataset, written.get("extractions"), written.get("markdown"))
+            typed = (
+                from_table(written[one], STAGES[one].row_type) if one in written else []
+                for one in ("extractions", "markdown")
+            )
+            rows = list(map(asdict, review_rows(dataset, *typed)))
         else:
             rows = _rows(dataset, table, items)
-        written[table] = pa.Table.from_pylist(rows, table_schema(project, name, table))
+        written[table] = pa.Table.from_pylist(rows, STAGES[table].schema(project, name))
         footer = Footer(
             rows=len(rows),
-            summary=summarize(table, written[table]),
+            summary={"rows": len(rows)} | STAGES[table].summarize(written[table]),
             provenance={"server": SERVER} | provenance if table == "extractions" else {},
             timing={"started_at": EPOCH_S + seconds[0], "ended_at": EPOCH_S + seconds[1]},
         )

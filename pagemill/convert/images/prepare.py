@@ -29,6 +29,11 @@ def prepare_image(blob: Blob, page: int | None, settings: ScanSettings) -> Prepa
     return encode(load_page(blob, page, resolution, settings.password).image, settings)
 
 
+def prepare_place(settings: ScanSettings, place: tuple[Blob, int | None]) -> PreparedImage:
+    """As a worker process calls it."""
+    return prepare_image(*place, settings)
+
+
 def encode(image: Image.Image, settings: ScanSettings) -> PreparedImage:
     buffer = io.BytesIO()
     if settings.image_format == "png":

@@ -5,7 +5,7 @@ import io
 from PIL import ImageDraw, ImageFont
 
 from pagemill.convert.images.raster import Resolution, load_page
-from pagemill.convert.ocr.page import PageJob
+from pagemill.convert.ocr.backend import PageJob
 from pagemill.convert.page_text import PageText
 
 _RESOLUTION = Resolution(4_000_000, 150)

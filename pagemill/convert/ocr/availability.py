@@ -1,4 +1,4 @@
-"""Whether this machine can read scans, and how to get what it lacks."""
+"""Whether this machine has Tesseract, and how to get what it lacks."""
 
 import os
 import re
@@ -6,21 +6,15 @@ import shutil
 import subprocess
 import sys
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-from pagemill.convert.settings import TESSERACT, ScanSettings
+from pagemill.convert.settings import TESSERACT
 from pagemill.errors import UsageError
 
-_OWN_VERSION = 1  # Raise it when the same file would be read differently.
 _HOW_TO_INSTALL = (
     "`sudo apt-get install tesseract-ocr` (Debian, Ubuntu), `sudo dnf install tesseract` (Fedora), "
     "`brew install tesseract` (macOS) or `conda install -c conda-forge tesseract`"
 )
-
-
-def ocr_version(settings: ScanSettings) -> str:
-    return f"{TESSERACT if settings.ocr == TESSERACT else 'surya'}/{_OWN_VERSION}"
 
 
 def tesseract_program() -> str | None:
@@ -69,14 +63,3 @@ def require_tesseract(languages: list[str]) -> str:
             "`brew install tesseract-lang` (macOS)."
         )
     return program
-
-
-def check_ocr(settings: ScanSettings) -> None:
-    """Raises a `UsageError` unless scans can be read. The reader raises the same at the first page that needs OCR."""
-    if settings.ocr == TESSERACT:
-        require_tesseract(settings.languages)
-    elif find_spec("surya") is None:
-        raise UsageError(
-            f"`ocr: {settings.ocr}` needs the surya-ocr package: in Pagemill's folder run `pip install '.[surya]'`, "
-            "or `scripts/install-surya.sh` for an environment of its own."
-        )

@@ -3,26 +3,13 @@
 import time
 from dataclasses import dataclass
 
-from pagemill.blob import Blob
 from pagemill.convert.images.ink import Ink, find_ink
 from pagemill.convert.images.pages import is_pdf, open_pdf, page_count
 from pagemill.convert.images.raster import Raster, Resolution, load_page, render
-from pagemill.convert.ocr.scan import read_scan
-from pagemill.convert.ocr.tesseract import Tesseract
+from pagemill.convert.ocr.backend import PageJob
 from pagemill.convert.page_text import PageText
 from pagemill.convert.pdf.text_layer import read_text_layer, with_form_values
-from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError
-
-TESSERACT_PIXELS = 25_000_000
-TESSERACT_DPI = 300
-
-
-@dataclass(frozen=True, slots=True)
-class PageJob:
-    blob: Blob
-    page: int
-    settings: ScanSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +19,7 @@ class Scan:
     raster: Raster
     ink: Ink
     partial_layer: PageText | None
+    started: float  # when work on the page began, by `time.monotonic`
 
 
 def count_pages(job: PageJob) -> int:
@@ -43,7 +31,7 @@ def count_pages(job: PageJob) -> int:
 
 def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     """The finished page if it has a sound text layer or is blank."""
-    layer = None
+    layer, started = None, time.monotonic()
     if is_pdf(job.blob):
         with open_pdf(job.blob, job.settings.password) as document:
             page = with_form_values(document, job.page)
@@ -56,7 +44,7 @@ def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     ink, partial_layer = find_ink(raster.image), layer.page if layer else None
     if ink is None:
         return partial_layer or PageText.blank(job.page, raster.image.size)
-    return Scan(raster, ink, partial_layer)
+    return Scan(raster, ink, partial_layer, started)
 
 
 def fuller(read: PageText, partial_layer: PageText | None) -> PageText:
@@ -65,13 +53,3 @@ def fuller(read: PageText, partial_layer: PageText | None) -> PageText:
         return read
     found, written = (sum(map(str.isalnum, page.markdown or "")) for page in (read, partial_layer))
     return read if found > 1.1 * written + 5 else partial_layer
-
-
-def read_with_tesseract(job: PageJob) -> PageText:
-    started, settings = time.monotonic(), job.settings
-    resolution = Resolution(settings.max_pixels or TESSERACT_PIXELS, settings.dpi or TESSERACT_DPI, not settings.dpi)
-    found = examine(job, resolution)
-    if isinstance(found, PageText):
-        return found
-    tesseract = Tesseract(settings.languages, settings.page_timeout_s, started)
-    return fuller(read_scan(job.page, found.raster, found.ink, tesseract), found.partial_layer)

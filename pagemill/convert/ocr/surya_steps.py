@@ -2,7 +2,6 @@
 
 import html
 import re
-import time
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +16,8 @@ from pagemill.convert.images.prepare import encode, model_resolution
 from pagemill.convert.images.raster import load_page
 from pagemill.convert.images.types import PreparedImage
 from pagemill.convert.ocr.availability import missing_languages
-from pagemill.convert.ocr.page import PageJob, Scan, examine
+from pagemill.convert.ocr.backend import PageJob
+from pagemill.convert.ocr.page import Scan, examine
 from pagemill.convert.ocr.scan import bears_print, is_mirrored
 from pagemill.convert.ocr.surya_package import BLOCK_TOKENS, BOX_SCALE, LAYOUT_TOKENS, PAGE_TOKENS, surya
 from pagemill.convert.ocr.tesseract import Tesseract
@@ -69,11 +69,11 @@ class Region:
 
 def begin(job: PageJob) -> PageText | tuple[Sheet, Ask]:
     """The finished page if it needs no model, and otherwise its first request."""
-    started, settings = time.monotonic(), job.settings
+    settings = job.settings
     scan = examine(job, model_resolution(settings))
     if isinstance(scan, PageText):
         return scan
-    rotation = _rotation_unless_blank(scan, settings, started)
+    rotation = _rotation_unless_blank(scan, settings)
     if rotation is None:
         return scan.partial_layer or PageText.blank(job.page, scan.raster.image.size)
     image = scan.raster.turned(rotation).image
@@ -87,11 +87,11 @@ def begin(job: PageJob) -> PageText | tuple[Sheet, Ask]:
     return sheet, ask
 
 
-def _rotation_unless_blank(scan: Scan, settings: ScanSettings, started: float) -> int | None:
+def _rotation_unless_blank(scan: Scan, settings: ScanSettings) -> int | None:
     """Tesseract is asked where it is installed. Surya does not depend on it."""
     if missing_languages(settings.languages):
         return 0 if scan.ink.likely_print else None
-    tesseract = Tesseract(settings.languages, settings.page_timeout_s, started)
+    tesseract = Tesseract(settings.languages, settings.page_timeout_s, scan.started)
     # Surya reads pencil and scripts that tesseract cannot, so only the faintest marks have to prove themselves.
     must_prove = scan.ink.few_marks or not scan.ink.likely_print
     if must_prove and not bears_print(scan.raster, scan.ink, tesseract):

@@ -1,6 +1,6 @@
 """The table that is exported."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 from pagemill.digest import digest
 from pagemill.errors import PagemillError, UsageError
 from pagemill.project.model import Project, suggestion
-from pagemill.store.columns import table_schema
 from pagemill.store.dataset import DatasetStore
 
 Rows = list[dict[str, Any]]
@@ -58,10 +57,10 @@ def _read(store: DatasetStore, table: str, key: str, schema: pa.Schema) -> Itera
         raise _damaged(store, table, key) from error
 
 
-def open_source(project: Project, name: str, table: str | None = None) -> Source:
-    """`table` defaults to the last of the dataset's chain: records, or markdown for OCR."""
+def open_source(project: Project, name: str, schemas: Mapping[str, pa.Schema], table: str | None = None) -> Source:
+    """`schemas` has each of the dataset's tables. `table` defaults to records, or to markdown for OCR."""
     dataset, store = project.dataset(name), DatasetStore(project, name)
-    table, known = (table or dataset.chain[-1]).lower(), (*dataset.chain, "review")
+    table, known = (table or dataset.chain[-1]).lower(), list(schemas)
     if table not in known:
         advice = suggestion(table, known)
         raise UsageError(f"The dataset {name} has no table `{table}` (for Postgres's, use --pg-table); {advice}")
@@ -69,7 +68,7 @@ def open_source(project: Project, name: str, table: str | None = None) -> Source
     if not keys:
         if not store.keys(dataset.chain[-1]):
             raise PagemillError(f"The dataset {name} has no {table} yet; `pagemill run {name}` makes them.")
-        return Source(name, table, table_schema(project, name, table), [])
+        return Source(name, table, schemas[table], [])
     # Passing over a damaged file would lose its rows in silence, and delete them from Postgres.
     if damaged := [key for key in keys if key not in footers]:
         raise _damaged(store, table, damaged[0])

@@ -10,12 +10,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from pagemill import __version__
-from pagemill.pipeline.bodies import sweep_scratch
-from pagemill.pipeline.web_page import convert_web_page
+from pagemill.convert.html.convert import convert_html
+from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
 from pagemill.web.service import chat_routes, page_routes, status_routes
 from pagemill.web.service.admission import Admission, Room
-from pagemill.web.service.handlers import Pipeline
+from pagemill.web.service.handlers import Handlers
 from pagemill.web.service.metrics import Metrics
 from pagemill.web.service.openapi import request_schemas
 from pagemill.web.service.refusal import Refusal
@@ -54,19 +54,19 @@ async def _warm(workers: Workers, function: Callable[..., Any]) -> None:
 
 def create_app(project: Project, settings: ServiceSettings) -> FastAPI:
     metrics = Metrics()
-    pipeline = Pipeline(project, settings, metrics)
+    handlers = Handlers(project, settings, metrics)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         sweep_scratch(project.state_dir)
-        for name in pipeline.catalog.servers_in_use():
-            pipeline.links[name].connect()
+        for name in handlers.catalog.servers_in_use():
+            handlers.links[name].connect()
         await asyncio.gather(
-            _warm(pipeline.intake.workers, read_submission),
-            _warm(shared_workers(), convert_web_page),
+            _warm(handlers.intake.workers, read_submission),
+            _warm(shared_workers(), convert_html),
         )
         yield
-        await pipeline.close()
+        await handlers.close()
 
     app = _App(
         title="Pagemill",
@@ -77,7 +77,7 @@ def create_app(project: Project, settings: ServiceSettings) -> FastAPI:
         lifespan=lifespan,
         exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
     )
-    app.state.pipeline, app.state.metrics = pipeline, metrics
+    app.state.handlers, app.state.metrics = handlers, metrics
     for routes in (page_routes, chat_routes, status_routes):
         app.include_router(routes.router)
     slots = sum(

@@ -10,7 +10,7 @@ from pagemill.errors import ServerError
 from pagemill.gateway import wire
 from pagemill.web.service.chat_body import read_chat
 from pagemill.web.service.links import Connection, Link
-from pagemill.web.service.page_routes import pipeline_of
+from pagemill.web.service.page_routes import handlers_of
 from pagemill.web.service.refusal import Refusal
 from pagemill.web.service.responses import json_response
 
@@ -66,13 +66,13 @@ class _Relay(Response):
 )
 async def chat_completions(request: Request) -> Response:
     """OpenAI's chat completions, streamed or not. An image must be a data: URL."""
-    pipeline = pipeline_of(request)
+    handlers = handlers_of(request)
     # A gateway on another machine knows nothing of this project's extra_body.
-    remote = {name: link.server.settings for name, link in pipeline.links.items() if link.server.settings.gateway}
+    remote = {name: link.server.settings for name, link in handlers.links.items() if link.server.settings.gateway}
     extra_bodies = {name: settings.extra_body for name, settings in remote.items()}
-    server, payload = await pipeline.intake.read(request, partial(read_chat, pipeline.catalog.models(), extra_bodies))
+    server, payload = await handlers.intake.read(request, partial(read_chat, handlers.catalog.models(), extra_bodies))
     request.state.visit.hold(len(payload))
-    return _Relay(pipeline.links[server], payload)
+    return _Relay(handlers.links[server], payload)
 
 
 def _card(name: str) -> dict[str, str | int]:
@@ -82,11 +82,11 @@ def _card(name: str) -> dict[str, str | int]:
 @router.get("/v1/models")
 async def models(request: Request) -> Response:
     """The names that `model` takes."""
-    return json_response({"object": "list", "data": list(map(_card, pipeline_of(request).catalog.models()))})
+    return json_response({"object": "list", "data": list(map(_card, handlers_of(request).catalog.models()))})
 
 
 @router.get("/v1/models/{name:path}", include_in_schema=False)
 async def model(request: Request, name: str) -> Response:
-    if name not in pipeline_of(request).catalog.models():
+    if name not in handlers_of(request).catalog.models():
         raise Refusal("That model does not exist; /v1/models lists those that do.", 404)
     return json_response(_card(name))

@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
+from pagemill.convert.kinds import Body
 from pagemill.errors import ItemError
-from pagemill.pipeline.bodies import Body
 from pagemill.project.dataset import DatasetSettings
 from pagemill.sources.media import KINDS
-from pagemill.sources.settings import ReadSettings
 from pagemill.sources.streams import compression_of
 from pagemill.status import Status
+from pagemill.tasks.registry import TASKS
 from pagemill.web.service.admission import Visit
 from pagemill.web.service.bodies import Received, media_type_of
 from pagemill.web.service.extent import check_extent
 from pagemill.web.service.refusal import Refusal
 from pagemill.web.service.settings import MB, ServiceSettings
-from pagemill.web.service.submissions import Submission, read_submission
+from pagemill.web.service.submissions import RouteSettings, Submission, read_submission
 from pagemill.workers import Workers
 
 R = TypeVar("R")
@@ -47,14 +47,11 @@ class Intake:
         return reader(received)
 
     async def submission(self, request: Request, dataset: DatasetSettings, task: str, **query: Any) -> Submission:
-        keys = {
-            "task": task,
-            "max_page_bytes": dataset.max_page_bytes,
-            "max_document_bytes": dataset.max_document_bytes,
-        }
+        limits = {"max_page_bytes": dataset.max_page_bytes, "max_document_bytes": dataset.max_document_bytes}
+        settings = RouteSettings.model_validate({"task": task, "takes": TASKS[task].wanted} | limits)
         given = {name: value for name, value in query.items() if value is not None}
         is_raw = media_type_of(request.headers.get("content-type", "")) in KINDS
-        found = await self.read(request, partial(read_submission, ReadSettings.model_validate(keys), given), not is_raw)
+        found = await self.read(request, partial(read_submission, settings, given), not is_raw)
         request.state.visit.hold(found.size_bytes)
         return found
 

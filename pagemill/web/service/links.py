@@ -2,16 +2,15 @@
 
 import asyncio
 import logging
-import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Future
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import aiohttp
 
+from pagemill.blocking import entered
 from pagemill.errors import ServerError
 from pagemill.gateway.client import GatewayClient
 from pagemill.gateway.engines.settings import Server
@@ -32,7 +31,7 @@ class Connection:
     endpoint: Endpoint
     client: GatewayClient
     session: aiohttp.ClientSession  # for what is passed through as it is
-    lease: ExitStack
+    lease: AsyncExitStack
     closer: AsyncExitStack = field(repr=False)
     users: int = 0
 
@@ -92,7 +91,7 @@ class Link:
             self._connecting.cancel()
         if connection := self._connection:
             async with self._using(connection):
-                self._drop(connection)
+                await self._drop(connection)
 
     async def _ready(self) -> Connection:
         self.connect()
@@ -107,13 +106,13 @@ class Link:
     async def _check(self, connection: Connection) -> str:
         state = await connection.state()
         if state in (*_GONE, "failed"):  # A failed gateway is replaced only once it has no lease.
-            self._drop(connection)
+            await self._drop(connection)
         return state
 
-    def _drop(self, connection: Connection) -> None:
-        connection.lease.close()
+    async def _drop(self, connection: Connection) -> None:
         if self._connection is connection:
             self._connection = None
+        await connection.lease.aclose()
 
     @asynccontextmanager
     async def _using(self, connection: Connection) -> AsyncIterator[Connection]:
@@ -128,8 +127,8 @@ class Link:
     async def _connect(self) -> None:
         try:
             async with AsyncExitStack() as closer:
-                held = closer.enter_context(ExitStack())
-                endpoint = await _in_thread(lambda: held.enter_context(lease(self.server)))
+                held = await closer.enter_async_context(AsyncExitStack())
+                endpoint = await held.enter_async_context(entered(lease(self.server)))
                 client = await closer.enter_async_context(GatewayClient(endpoint))
                 session = await closer.enter_async_context(_session(endpoint))
                 self._connection, self._failure = Connection(endpoint, client, session, held, closer.pop_all()), None
@@ -148,18 +147,3 @@ def _session(endpoint: Endpoint) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(sock_connect=_PROBE_S),
         headers={"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else None,
     )
-
-
-def _in_thread(function: Callable[[], R]) -> "asyncio.Future[R]":
-    """Unlike `asyncio.to_thread`, a model that is still loading does not hold up the exit."""
-    future: Future[R] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(function())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="pagemill-lease", daemon=True).start()
-    return asyncio.wrap_future(future)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from pagemill.convert.ocr.availability import check_ocr
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import UsageError
 from pagemill.status import Status
 from pagemill.web.service import messages
-from pagemill.web.service.handlers import Pipeline
+from pagemill.web.service.handlers import Handlers
 from pagemill.web.service.openapi import takes
 from pagemill.web.service.refusal import Refusal, http_code
 from pagemill.web.service.responses import LEGACY_PREFIX, json_response
@@ -23,8 +23,8 @@ _Languages = Annotated[
 _LEGACY = {"response_model": messages.Envelope, **takes(messages.Document, messages.Envelope)}
 
 
-def pipeline_of(request: Request) -> Pipeline:
-    return request.app.state.pipeline
+def handlers_of(request: Request) -> Handlers:
+    return request.app.state.handlers
 
 
 @router.post(
@@ -38,10 +38,10 @@ async def extract(
     include_markdown: Annotated[bool, Query(description="Also return what the model read.")] = False,
 ) -> Response:
     """The record that a backfill of this dataset gives for the page. A batch is 200, and its items fail one by one."""
-    pipeline = pipeline_of(request)
-    pipeline.catalog.dataset(dataset, "extract")
-    submission = await pipeline.intake.submission(request, pipeline.catalog.reading(dataset), "extract", id=id, url=url)
-    results = await pipeline.extract(dataset, submission, include_markdown)
+    handlers = handlers_of(request)
+    handlers.catalog.dataset(dataset, "extract")
+    submission = await handlers.intake.submission(request, handlers.catalog.reading(dataset), "extract", id=id, url=url)
+    results = await handlers.extract(dataset, submission, include_markdown)
     if submission.is_batch:
         return json_response(messages.Batch(items=[result for result, _ in results]))
     return json_response(*results[0])
@@ -55,24 +55,24 @@ async def ask(
     dataset: _Dataset = None,
 ) -> Response:
     """The answer to a question about an image or a PDF."""
-    pipeline = pipeline_of(request)
-    settings = pipeline.catalog.for_questions(dataset)
-    submission = await pipeline.intake.submission(request, settings, "answer", question=question, page=page)
-    answer = await pipeline.answer(submission, settings)
+    handlers = handlers_of(request)
+    settings = handlers.catalog.for_questions(dataset)
+    submission = await handlers.intake.submission(request, settings, "answer", question=question, page=page)
+    answer = await handlers.answer(submission, settings)
     return json_response(answer, http_code(answer.status))
 
 
 async def _read(request: Request, dataset: str | None, languages: str | None) -> tuple[messages.Ocr, int]:
-    pipeline = pipeline_of(request)
-    settings = pipeline.catalog.for_ocr(dataset)
+    handlers = handlers_of(request)
+    settings = handlers.catalog.for_ocr(dataset)
     if languages:
         settings = settings.model_copy(update={"languages": ScanSettings(languages=[languages]).languages})
         try:
             await asyncio.to_thread(check_ocr, settings)
         except UsageError as error:
             raise Refusal(str(error)) from None
-    submission = await pipeline.intake.submission(request, settings, "ocr")
-    result = await pipeline.ocr(submission.entries[0], settings)
+    submission = await handlers.intake.submission(request, settings, "ocr")
+    result = await handlers.ocr(submission.entries[0], settings)
     return result, 200 if result.status is Status.EMPTY else http_code(result.status)
 
 

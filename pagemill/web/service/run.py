@@ -7,7 +7,7 @@ import socket
 
 import uvicorn
 
-from pagemill.convert.ocr.availability import check_ocr
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.errors import UsageError
 from pagemill.gateway.spawn import is_loopback
 from pagemill.project.model import Project

@@ -10,9 +10,10 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 from jinja2 import Environment, PackageLoader
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from pagemill.convert.ocr.availability import check_ocr
+from pagemill.convert.ocr.registry import check_ocr
+from pagemill.tasks.registry import TASKS
 from pagemill.web.service.messages import Health
-from pagemill.web.service.page_routes import pipeline_of
+from pagemill.web.service.page_routes import handlers_of
 from pagemill.web.service.refusal import Refusal
 from pagemill.web.service.responses import LEGACY_PREFIX, json_response
 
@@ -22,7 +23,7 @@ _SERVING = ("ready", "standby")  # One on standby has lent its GPU to another, a
 
 
 async def _health(request: Request, servers: Iterable[str]) -> Health:
-    links, names = pipeline_of(request).links, list(servers)
+    links, names = handlers_of(request).links, list(servers)
     states = await asyncio.gather(*(links[name].state() for name in names))
     ready = all(state in _SERVING for state in states)
     return Health(status="ready" if ready else "not_ready", servers=dict(zip(names, states, strict=True)))
@@ -32,7 +33,7 @@ async def _health(request: Request, servers: Iterable[str]) -> Health:
 @router.get("/health", response_model=Health, responses={503: {"model": Health}})
 async def health(request: Request) -> Response:
     """200 once every model in use answers."""
-    found = await _health(request, pipeline_of(request).catalog.servers_in_use())
+    found = await _health(request, handlers_of(request).catalog.servers_in_use())
     return json_response(found, 200 if found.status == "ready" else 503)
 
 
@@ -40,7 +41,7 @@ async def health(request: Request) -> Response:
 @router.get(f"{LEGACY_PREFIX}suya_ocr_vllm/health")
 async def legacy_health(request: Request) -> Response:
     """200 if OCR can be served, in the envelope that older clients expect."""
-    settings = pipeline_of(request).catalog.for_ocr()
+    settings = handlers_of(request).catalog.for_ocr()
     await asyncio.to_thread(check_ocr, settings)
     found = await _health(request, filter(None, [settings.ocr_server]))
     if found.status != "ready":
@@ -57,7 +58,7 @@ async def metrics(request: Request) -> Response:
 @router.get("/v1/datasets")
 async def datasets(request: Request) -> dict[str, list[str]]:
     """The project's datasets, by task."""
-    return {task: pipeline_of(request).catalog.names(task) for task in ("extract", "answer", "ocr")}
+    return {task: handlers_of(request).catalog.names(task) for task in TASKS}
 
 
 def _page(template: str, **values: Any) -> Response:

@@ -12,14 +12,13 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pagemill.blob import Blob
-from pagemill.convert.kinds import Kind
+from pagemill.convert.kinds import Body, Kind
 from pagemill.decoding import encodable
 from pagemill.errors import ItemError
-from pagemill.pipeline.bodies import Body
 from pagemill.sources import items
 from pagemill.sources.media import KINDS, charset_in, document_type, looks_like_html, named_type
 from pagemill.sources.model import Capture
-from pagemill.sources.settings import ReadSettings
+from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.status import Status
 from pagemill.tasks.schema.text import brief
 from pagemill.web.service.bodies import Form, Received, Unpacker, Upload, media_type_of, read_form
@@ -48,15 +47,25 @@ class Submission:
     size_bytes: int = 0
 
 
+class RouteSettings(ReadSettings):
+    """What a route takes. A worker need not import a whole dataset's settings."""
+
+    takes: Wanted
+
+    @property
+    def wanted(self) -> Wanted:
+        return self.takes
+
+
 def read_submission(settings: ReadSettings, query: dict[str, Any], received: Received) -> Submission:
-    """`settings.task` says which route it came to. Its pages replace the body in the request's file."""
+    """Its pages replace the body in the request's file."""
     unpacker = Unpacker(received.limits)
     form = read_form(received, unpacker)
     form.fields = query | form.fields
     with open(received.path, "r+b") as file:
         file.truncate()
         reader = _Reader(settings, unpacker, file)
-        if settings.task == "extract":
+        if settings.wanted is Wanted.PAGES:
             submission = reader.pages(form, received.limits.max_batch)
         else:
             submission = reader.document(form)
@@ -69,7 +78,7 @@ class _Reader:
         self._settings, self._unpacker, self._file = settings, unpacker, file
 
     def document(self, form: Form) -> Submission:
-        asked = _validated(Question if self._settings.task == "answer" else Document, form.fields)
+        asked = _validated(Question if self._settings.wanted is Wanted.QUESTIONS else Document, form.fields)
         uploads = form.uploads or _embedded(asked)
         if len(uploads) != 1:
             raise Refusal("Send one image or PDF: as the body, as a multipart file, or in base64 as `image` or `file`.")
@@ -136,7 +145,7 @@ class _Reader:
         return Body(blob, capture.kind, upload.name, url, charset_in(upload.content_type), capture.sha256)
 
     def _what_to_send(self) -> str:
-        texts = "text/html, text/markdown, or " if self._settings.task == "extract" else ""
+        texts = "text/html, text/markdown, or " if self._settings.wanted is Wanted.PAGES else ""
         return f"; send {texts}a PDF, PNG, JPEG, WebP or TIFF."
 
 

@@ -6,6 +6,7 @@ from PIL import Image
 
 from pagemill.blob import Blob
 from pagemill.convert.ocr import availability
+from pagemill.convert.ocr.registry import check_ocr
 from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import UsageError
@@ -76,9 +77,9 @@ async def test_missing_language_data_stops_the_run_and_blames_no_page(read):
 def test_a_missing_program_or_package_says_how_to_get_it(monkeypatch):
     assert "eng" in availability.tesseract_languages()
     monkeypatch.setattr(availability, "tesseract_program", lambda: None)
-    monkeypatch.setattr(availability, "find_spec", lambda name: None)
+    monkeypatch.setattr("pagemill.convert.ocr.surya_backend.find_spec", lambda name: None)
     assert availability.tesseract_languages() == []
     with pytest.raises(UsageError, match="brew install tesseract"):
-        availability.check_ocr(ScanSettings())
+        check_ocr(ScanSettings())
     with pytest.raises(UsageError, match=r"\[surya\]"):
-        availability.check_ocr(ScanSettings(ocr="gpu"))
+        check_ocr(ScanSettings(ocr="gpu"))

@@ -11,7 +11,7 @@ from pagemill.convert.images.raster import Raster
 from pagemill.convert.ocr.scan import read_scan
 from pagemill.convert.ocr.tesseract import Reading, Tesseract, _words
 from pagemill.convert.ocr.upright import plainly_upright, turn_needed
-from pagemill.tasks.scores import cer
+from pagemill.tasks.values.similarity import cer
 from tests.support.scans import LINES, TEXT, encoded, pdf, printed, show_through, text_at
 
 PAGE = printed()

@@ -43,7 +43,7 @@ class Script:
     def __init__(self, *replies):
         self.replies, self.bodies, self.fresh = list(replies), [], []
 
-    async def chat(self, body, *, partition, fresh):
+    async def chat(self, body, *, fresh, **_):
         self.bodies.append(body)
         self.fresh.append(fresh)
         if isinstance(reply := self.replies.pop(0), Exception):

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from pagemill.errors import UsageError
-from pagemill.store.columns import RECORD_HEAD
+from pagemill.rows import RecordHead
+from pagemill.store.columns import schema_of
 from pagemill.tasks.schema.check import check_schema
 from pagemill.tasks.schema.layout import RESERVED
 from pagemill.tasks.schema.record import RecordSchema
@@ -96,7 +97,7 @@ def test_common_dialects_are_understood(rule, extra, good, bad):
 
 
 def test_the_reserved_names_are_the_columns_that_records_add():
-    assert set(RESERVED) == {field.name for field in RECORD_HEAD}
+    assert set(RESERVED) == set(schema_of(RecordHead).names)
 
 
 def test_importing_the_check_loads_no_heavy_library():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagemill.tasks.scores import anls, cer, exact_match, same_value, wilson_interval
+from pagemill.tasks.values.similarity import anls, cer, exact_match, same_value, wilson_interval
 
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("0123456789.,-/ aT€", max_size=10),

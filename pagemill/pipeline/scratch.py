@@ -4,27 +4,16 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from pagemill.blob import Blob
-from pagemill.convert.kinds import Kind
+from pagemill.convert.kinds import Body
 from pagemill.sources.model import Capture
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
-    blob: Blob
-    kind: Kind
-    name: str = ""
-    url: str | None = None
-    charset: str | None = None
-    sha256: str | None = None
-
-
-class Bodies:
+class Scratch:
     """The file goes when this does."""
 
     def __init__(self, state_dir: Path) -> None:

@@ -9,17 +9,17 @@ from pagemill.tasks.schema.document import Document
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class Place:
     document: Document
     nodes: list[dict[str, Any]]  # every subschema that may apply here
 
     @classmethod
-    def of(cls, schema: dict[str, Any]) -> "Shape":
-        return _root_shape(json.dumps(schema, default=str))
+    def of(cls, schema: dict[str, Any]) -> "Place":
+        return _root_place(json.dumps(schema, default=str))
 
-    def child(self, key: str | int) -> "Shape":
-        """The shape of a property, or of an array's element."""
-        return Shape(self.document, _expand(self.document, [_subschema(node, key) for node in self.nodes]))
+    def child(self, key: str | int) -> "Place":
+        """The place of a property, or of an array's element."""
+        return Place(self.document, _expand(self.document, [_subschema(node, key) for node in self.nodes]))
 
     @property
     def properties(self) -> list[str]:
@@ -52,9 +52,9 @@ def _subschema(node: dict[str, Any], key: str | int) -> Any:
 
 
 @lru_cache(maxsize=32)
-def _root_shape(schema: str) -> Shape:
+def _root_place(schema: str) -> Place:
     document = Document(json.loads(schema))
-    return Shape(document, _expand(document, [document.root]))
+    return Place(document, _expand(document, [document.root]))
 
 
 def _expand(document: Document, pending: list[Any]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
-from pagemill.quality.shapes import Shape
+from pagemill.tasks.schema.places import Place
 from pagemill.tasks.values.dates import YEAR_FIRST, date_readings
 from pagemill.tasks.values.numbers import number_readings
 
@@ -52,12 +52,12 @@ def alternatives(cell: Any) -> list[Any]:
     return [value for value in parsed if not is_blank(value)] if isinstance(parsed, list) else [parsed]
 
 
-def _list_alternatives(cell: Any, shape: Shape) -> list[Any]:
+def _list_alternatives(cell: Any, place: Place) -> list[Any]:
     if is_blank(cell):
         return []
     parsed = _structure(cell)
     if isinstance(parsed, list):
-        is_choice = parsed and all(isinstance(one, list) for one in parsed) and "array" not in shape.child(0).types
+        is_choice = parsed and all(isinstance(one, list) for one in parsed) and "array" not in place.child(0).types
         return parsed if is_choice else [parsed]
     mark = next((mark for mark in "\n|;," if isinstance(parsed, str) and mark in parsed), None)
     return [[parsed], [part for part in parsed.split(mark) if part.strip()]] if mark else [[parsed]]
@@ -79,21 +79,21 @@ def _whole_numbers(cell: str) -> Readings:
     return {mark: number for mark, number in readings.items() if number == number.to_integral_value()} or readings
 
 
-def _reader(shape: Shape, texts: list[str]) -> Callable[[Any], Readings] | None:
-    if "string" not in shape.types and shape.types & {"number", "integer"}:
-        return number_readings if "number" in shape.types else _whole_numbers
-    return _dates if shape.formats & {"date", "date-time"} or all(map(date_readings, texts)) else None
+def _reader(place: Place, texts: list[str]) -> Callable[[Any], Readings] | None:
+    if "string" not in place.types and place.types & {"number", "integer"}:
+        return number_readings if "number" in place.types else _whole_numbers
+    return _dates if place.formats & {"date", "date-time"} or all(map(date_readings, texts)) else None
 
 
-def read_column(cells: list[Any], shape: Shape) -> tuple[list[list[Any]], Doubts]:
+def read_column(cells: list[Any], place: Place) -> tuple[list[list[Any]], Doubts]:
     """The accepted values of each cell, and the cells that leave a doubt."""
-    if "array" in shape.types:
-        return [_list_alternatives(cell, shape) for cell in cells], []
+    if "array" in place.types:
+        return [_list_alternatives(cell, place) for cell in cells], []
     column = [[_unwrapped(value) for value in alternatives(cell)] for cell in cells]
-    if "date" in shape.formats:  # A spreadsheet may give a date as its number.
+    if "date" in place.formats:  # A spreadsheet may give a date as its number.
         column = [[as_text(value) for value in values] for values in column]
     texts = [value for values in column for value in values if isinstance(value, str)]
-    read = _reader(shape, texts)
+    read = _reader(place, texts)
     # One cell such as 7,50 or 24/12/2025 settles how its whole column is written.
     settled = {next(iter(found)) for found in map(read, texts) if len(found) == 1} if read else set()
     accepted: list[list[Any]] = [[] for _ in cells]

@@ -4,14 +4,17 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pagemill.report.summary import merge, seconds_in, summarize
+from pagemill.rows import ExtractionRow
+from pagemill.stages.extractions import Extractions
 from pagemill.status import Status
-from pagemill.store.columns import EXTRACTIONS
+from pagemill.store.columns import schema_of
+from pagemill.store.summary import merge, seconds_in
 from tests.support.stores import at
 
 
 def summary_of(rows):
-    return json.loads(json.dumps(summarize("extractions", pa.Table.from_pylist(rows, EXTRACTIONS))))
+    table = pa.Table.from_pylist(rows, schema_of(ExtractionRow))
+    return json.loads(json.dumps({"rows": len(rows)} | Extractions().summarize(table)))
 
 
 rows = st.fixed_dictionaries(

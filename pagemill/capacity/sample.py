@@ -7,22 +7,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pyarrow as pa
-
+from pagemill.blocking import run_async
 from pagemill.gateway.lease import lease
-from pagemill.pipeline.bodies import Bodies
-from pagemill.pipeline.units import Unit, add_images, question_unit, text_units
+from pagemill.pipeline.captures import capture_row
+from pagemill.pipeline.pipeline import Pipeline
+from pagemill.pipeline.scratch import Scratch
+from pagemill.pipeline.servers import LeasedServers
+from pagemill.pipeline.units import Unit
 from pagemill.project.model import Project
+from pagemill.rows import CaptureRow, PageRow
 from pagemill.sources.listing import looks_unfinished
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
 from pagemill.sources.splitting import split
-from pagemill.stages.captures import capture_row
-from pagemill.stages.markdown import convert_bodies, page_rows
 from pagemill.stages.where import matching_pages
-from pagemill.stages.work import Row
 from pagemill.status import Status
-from pagemill.store.columns import CAPTURES, MARKDOWN
+from pagemill.store.columns import to_table
 from pagemill.store.planner import source_files
 
 _SPAN_ITEMS = 50  # small, so that a draw from a large archive reads little of it
@@ -30,8 +30,8 @@ _SPAN_ITEMS = 50  # small, so that a draw from a large archive reads little of i
 
 @dataclass
 class Sample:
-    captures: list[Row]  # usable ones, in the order drawn
-    bodies: Bodies
+    captures: list[CaptureRow]  # usable ones, in the order drawn
+    scratch: Scratch
     total: int  # the items in the whole source
     drawn: int  # how many were drawn to find these; the rest were skipped or unreadable
 
@@ -56,33 +56,29 @@ def draw(project: Project, name: str, count: int, seed: int = 0) -> Sample:
     spans, pick = _spans(project, name), random.Random(seed)
     starts = [0, *itertools.accumulate(span.items for span in spans)]
     order = iter(pick.sample(range(starts[-1]), starts[-1]))
-    sample = Sample([], Bodies(project.state_dir), starts[-1], 0)
+    sample = Sample([], Scratch(project.state_dir), starts[-1], 0)
     while batch := list(itertools.islice(order, count - len(sample.captures))):
         sample.drawn += len(batch)
         places = [(span := bisect.bisect_right(starts, item) - 1, item - starts[span]) for item in batch]
         usable = (capture for capture in _read(project, name, spans, places) if capture.status is Status.OK)
-        sample.captures += map(capture_row, sample.bodies.keep(usable))
+        sample.captures += map(capture_row, sample.scratch.keep(usable))
     pick.shuffle(sample.captures)
     return sample
 
 
-def sample_markdown(project: Project, name: str, sample: Sample) -> list[Row]:
-    dataset = project.dataset(project.origin(name))
-    pages, _ = convert_bodies(sample.bodies.by_id, dataset, project, lambda server: lease(project.server(server)))
-    return [row for capture in sample.captures for row in page_rows(capture, pages[capture["id"]])]
+def _pipeline(project: Project, name: str) -> Pipeline:
+    return Pipeline.of(project, name, LeasedServers(lambda server: lease(project.server(server))))
+
+
+def sample_pages(project: Project, name: str, sample: Sample) -> list[PageRow]:
+    return run_async(_pipeline(project, name).pages(sample.captures, sample.scratch.by_id))
 
 
 def sample_units(project: Project, name: str, sample: Sample) -> list[Unit]:
-    """The sample as a run would put it to the model, for task extract or answer. A unit with no `item` is not asked."""
-    dataset = project.dataset(name)
-    if dataset.task == "answer":
-        units = list(map(question_unit, sample.captures))
-        add_images(units, sample.bodies.by_id, dataset)
-        return units
-    markdown = sample_markdown(project, name, sample)
-    units = text_units(markdown, dataset)
+    """The sample as a run would put it to the model. A unit with no `item` is not asked."""
+    pipeline, pages = _pipeline(project, name), sample_pages(project, name, sample)
+    units = pipeline.units(sample.captures, pages)
     if project.filters(name):
-        tables = pa.Table.from_pylist(sample.captures, CAPTURES), pa.Table.from_pylist(markdown, MARKDOWN)
-        chosen = matching_pages(project, name, *tables)
-        units = [unit for unit in units if unit.row["id"] in chosen]
-    return units
+        chosen = matching_pages(project, name, to_table(sample.captures, CaptureRow), to_table(pages, PageRow))
+        units = [unit for unit in units if unit.row.id in chosen]
+    return run_async(pipeline.prepare(units, lambda: sample.scratch.by_id))

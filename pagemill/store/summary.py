@@ -1,7 +1,6 @@
 """The small summary in each file's footer. Summaries merge in any order and grouping to the same result."""
 
-import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -19,36 +18,15 @@ _EXAMPLE_CHARACTERS = 300
 _NO_FAILURE = (Status.OK, Status.VALID, Status.NO_RECORD)
 
 
-def summarize(table: str, rows: "pa.Table") -> Summary:
-    summary: Summary = {"rows": rows.num_rows}
-    if table in ("captures", "markdown", "extractions"):
-        statuses = _counts(rows["status"].to_pylist())
-        failed = [status for status in statuses if status not in _NO_FAILURE]
-        summary |= {"statuses": statuses, "examples": {status: _examples(rows, status) for status in failed}}
-    if table == "captures":
-        summary["workload"] = _workload(rows)
-    if table == "markdown":
-        summary["converters"] = _counts(rows["converter"].to_pylist())
-    if table == "extractions":
-        summary |= {flag: rows[flag].to_pylist().count(True) for flag in ("input_truncated", "escalated", "replayed")}
-        summary |= {"models": _counts(rows["model"].to_pylist()), "asked": _asked(rows)}
-    if table == "review":
-        summary["reasons"] = _counts(reason.partition(":")[0] for reason in rows["reason"].to_pylist())
-        summary["items"] = len(rows["id"].unique())
-    return summary
+def outcomes_in(rows: "pa.Table") -> Summary:
+    """The statuses, with examples of each failure."""
+    statuses = counts(rows["status"].to_pylist())
+    failed = [status for status in statuses if status not in _NO_FAILURE]
+    return {"statuses": statuses, "examples": {status: _examples(rows, status) for status in failed}}
 
 
-def _counts(values: Iterable[str | None]) -> dict[str, int]:
-    counts: dict[str, int] = defaultdict(int)
-    for value in filter(None, values):
-        counts[value] += 1
-    return dict(counts)
-
-
-def _workload(rows: "pa.Table") -> int:
-    """A sum of hashes, so it is the same however the items are ordered and partitioned."""
-    items = zip(*(rows[name].to_pylist() for name in ("id", "sha256", "question")), strict=True)
-    return sum(int.from_bytes(hashlib.blake2b(ascii(item).encode(), digest_size=6).digest()) for item in items)
+def counts(values: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, values)))
 
 
 def _examples(rows: "pa.Table", status: str) -> list[dict[str, str | None]]:
@@ -59,7 +37,7 @@ def _examples(rows: "pa.Table", status: str) -> list[dict[str, str | None]]:
     return [{name: row[name] and row[name][:_EXAMPLE_CHARACTERS] for name in columns} for row in chosen.to_pylist()]
 
 
-def _asked(rows: "pa.Table") -> Summary:
+def asked_in(rows: "pa.Table") -> Summary:
     """The items for which a request went to a server. A replayed reply cost nothing, so it is left out."""
     import pyarrow.compute as pc
 
@@ -75,7 +53,7 @@ def _asked(rows: "pa.Table") -> Summary:
             replicas[str(replica)]["items"] += 1
             replicas[str(replica)]["prompt_tokens"] += tokens
     return {
-        "statuses": _counts(rows["status"].to_pylist()),
+        "statuses": counts(rows["status"].to_pylist()),
         "requests": sum(attempts),
         "prompt_tokens": sum(prompt),
         "completion_tokens": sum(completion),

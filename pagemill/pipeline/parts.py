@@ -1,0 +1,44 @@
+"""A document that is past the context, as parts that each fit and one outcome for them all."""
+
+from pagemill.pipeline.budget import Budget
+from pagemill.status import RETRYABLE, Status
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.items import Item, Outcome
+
+_MOST_PARTS = 500
+
+
+async def split(budget: Budget, item: Item, max_tokens: int) -> tuple[list[str], bool]:
+    """A document in parts that each fit, cut between paragraphs, and whether its end was left out."""
+    parts, rest = [], item.text
+    while rest and len(parts) < _MOST_PARTS:
+        part = await budget.fit(item, rest, max_tokens) or rest[0]
+        if len(part) < len(rest):
+            cuts = (part.rfind(gap, len(part) // 2) for gap in ("\n\n", "\n", " "))
+            part = part[: next((cut for cut in cuts if cut > 0), len(part))]
+        parts.append(part)
+        rest = rest[len(part) :].lstrip()
+    return parts, bool(rest)
+
+
+async def merged(task: ModelTask, parts: list[Outcome]) -> Outcome:
+    """One outcome for a document. A part that another run could mend fails it; any other makes it incomplete."""
+    values = [part.value for part in parts if part.status is Status.VALID]
+    failed = [part for part in parts if part.status not in (Status.VALID, Status.NO_RECORD)]
+    blamed = next((part for part in failed if part.status in RETRYABLE), None)
+    if blamed or not values:
+        blamed = blamed or (failed or parts)[0]
+        whole = Outcome(blamed.status, blamed.error, output=blamed.output)
+    else:
+        whole = await task.merge(values)
+        warning = f"{len(failed)} of {len(parts)} parts failed: {failed[0].error}" if failed else None
+        whole.error, whole.incomplete = whole.error or warning, bool(failed)
+    whole.sent = tuple(text for part in parts for text in part.sent)
+    whole.prompt_tokens = sum(part.prompt_tokens for part in parts)
+    whole.completion_tokens = sum(part.completion_tokens for part in parts)
+    whole.attempts = sum(part.attempts for part in parts)
+    whole.latency_s = max(part.latency_s for part in parts)
+    whole.extracted_at = max(part.extracted_at or 0 for part in parts)
+    whole.input_truncated = any(part.input_truncated for part in parts)
+    whole.model, whole.replayed = parts[0].model, all(part.replayed for part in parts)
+    return whole

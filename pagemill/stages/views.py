@@ -1,0 +1,62 @@
+"""The tables in DuckDB, as DATASET.TABLE."""
+
+from collections.abc import Iterable
+
+import duckdb
+
+from pagemill.project.model import Project
+from pagemill.sources.settings import Wanted
+from pagemill.stages.registry import stages_of
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.files import Folder
+from pagemill.store.sql import bare_connection, identifier, scan
+
+
+def connect(project: Project, datasets: Iterable[str] | None = None) -> duckdb.DuckDBPyConnection:
+    """A table with no file yet is there, and empty."""
+    connection = bare_connection()
+    if not (files := Folder(project.store_url)).is_local:
+        connection.register_filesystem(files.fs)
+    for name in project.settings.datasets if datasets is None else datasets:
+        _add_dataset(connection, project, DatasetStore(project, name))
+    return connection
+
+
+def _add_dataset(connection: duckdb.DuckDBPyConnection, project: Project, store: DatasetStore) -> None:
+    dataset, schema = project.dataset(store.name), f"memory.{identifier(store.name)}"
+    connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    for table, stage in stages_of(dataset).items():
+        if store.keys(table):
+            source = scan(store, table)
+        else:
+            source = f"_empty_{store.name}_{table}"
+            connection.register(source, stage.schema(project, store.name).empty_table())
+            source = identifier(source)
+        connection.execute(f"CREATE VIEW {schema}.{table} AS SELECT * FROM {source}")
+        for number in store.generations(table):
+            if store.keys(table, number):
+                connection.execute(f"CREATE VIEW {schema}.{table}_g{number} AS FROM {scan(store, table, number)}")
+    if dataset.wanted is Wanted.PAGES and "records" in dataset.chain:
+        connection.execute(f"CREATE VIEW {schema}.latest AS {_latest(schema)}")
+
+
+def _latest(schema: str) -> str:
+    """The records of each address's newest valid capture, beside what became of its newest capture of all."""
+    return f"""
+        WITH visits AS (
+            SELECT coalesce(c.url, c.source || coalesce('#' || c."offset", '')) AS address, c.id, c.fetched_at,
+                   c.http_status, e.status, e.error, e.status IN ('valid', 'no_record') AS good
+            FROM {schema}.extractions e JOIN {schema}.captures c ON c.id = e.capture_id
+            -- A revisit that gave no row of its own only says that the page is unchanged.
+            WHERE NOT (e.status = 'skipped' AND coalesce(c.error, '') ILIKE '%revisit%')
+        ), best AS (
+            SELECT address, id, fetched_at FROM visits WHERE good
+            QUALIFY row_number() OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, id) = 1
+        ), newest AS (
+            SELECT * FROM visits
+            QUALIFY row_number() OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, good DESC, id) = 1
+        )
+        SELECT r.*, NOT newest.good AS _stale, newest.fetched_at AS _last_fetched_at, newest.status AS _last_status,
+               newest.http_status AS _last_http_status, newest.error AS _last_error
+        FROM {schema}.records r JOIN best ON best.id = r._capture_id JOIN newest ON newest.address = best.address
+    """

@@ -1,0 +1,83 @@
+"""Task extract: a record that meets a JSON Schema, from each page or document."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pagemill.gateway.types import Reply, ServerInfo
+from pagemill.rows import CaptureRow, ExtractionRow
+from pagemill.status import Status
+from pagemill.tasks.base import ModelTask
+from pagemill.tasks.field_scores import FieldScorer
+from pagemill.tasks.items import Item, Messages, Outcome
+from pagemill.tasks.prompt import fill
+from pagemill.tasks.schema.reply import parse_reply
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from pagemill.tasks.schema.record import Judgement, RecordSchema
+
+
+class ExtractTask(ModelTask):
+    own_keys = ("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream")
+    needs_schema = True
+    merges_parts = True
+    scorer_type = FieldScorer
+
+    @cached_property
+    def schema(self) -> "RecordSchema":
+        from pagemill.tasks.schema.record import RecordSchema
+
+        return RecordSchema(self.settings.json_schema or {}, self.settings.records_from, self.settings.allow_no_record)
+
+    @cached_property
+    def _slots(self) -> dict[str, str]:
+        return {
+            "instruction": self.settings.instruction or "Extract the record that this page holds.",
+            "schema": json.dumps(self.settings.json_schema, ensure_ascii=False, separators=(",", ":")),
+        }
+
+    @cached_property
+    def _system(self) -> Messages:
+        """All that is the same for every page comes first, so that the server can cache it."""
+        usual = "{instruction}\nTake every value from the page. Reply with JSON that meets this schema:\n{schema}"
+        if self.settings.allow_no_record:
+            usual += '\nIf the page holds no such record, reply {"no_record": true}.'
+        system = self.settings.system_prompt or (None if self.settings.prompt_template else usual)
+        return [{"role": "system", "content": fill(system, **self._slots)}] if system else []
+
+    def messages(self, item: Item, text: str) -> Messages:
+        page = fill(self.settings.prompt_template or "{markdown}", markdown=text, url=item.url or "", **self._slots)
+        return [*self._system, {"role": "user", "content": page}]
+
+    def own_options(self, server: ServerInfo) -> dict[str, Any]:
+        formats = {
+            "json_schema": {"type": "json_schema", "json_schema": {"name": "record", "schema": self.schema.for_server}},
+            "json_object": {"type": "json_object"},
+        }
+        return {"response_format": formats[server.structured_output]} if server.structured_output in formats else {}
+
+    async def verdict(self, text: str | None, lenient: bool) -> "Judgement":
+        return self.schema.judge(text, lenient)
+
+    async def judge(self, reply: Reply, server: ServerInfo) -> Outcome:
+        verdict = await self.verdict(reply.content, lenient=server.structured_output != "json_schema")
+        outcome = Outcome(verdict.status, verdict.error, verdict.value)
+        if verdict.status is Status.VALID and not (reply.content or "").lstrip().startswith(("{", "[")):
+            outcome.output = json.dumps(verdict.value)  # Without its fence, so that a valid `output` always parses.
+        return outcome
+
+    async def merge(self, values: list[Any]) -> Outcome:
+        output = json.dumps(self.schema.merge(values))
+        verdict = await self.verdict(output, lenient=False)
+        return Outcome(verdict.status, verdict.error, verdict.value, output=output)
+
+    def value_of(self, output: str) -> Any:
+        return parse_reply(output, False)
+
+    def record_columns(self) -> "list[pa.Field]":
+        return self.schema.fields
+
+    def records(self, row: ExtractionRow, capture: CaptureRow) -> list[dict[str, Any]]:
+        return self.schema.rows(self.value_of(row.output or ""))

@@ -1,0 +1,29 @@
+"""The keys of a dataset that say what a model is asked, and what counts as good enough."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from pagemill.convert.settings import ScanSettings
+from pagemill.settings import Share, Strings
+from pagemill.sources.settings import ReadSettings
+
+
+class TaskSettings(ReadSettings, ScanSettings):
+    json_schema: dict[str, Any] | None = Field(None, alias="schema")  # the loader reads a file into it
+    instruction: str | None = None
+    prompt_template: str | None = None
+    system_prompt: str | None = None
+    max_output_tokens: PositiveInt = 1024
+    max_input_tokens: PositiveInt | None = None
+    extra_body: dict[str, Any] = {}
+    records_from: str | None = None
+    unit: Literal["document", "page"] = "document"
+    allow_no_record: bool = False
+    inferred: Strings = []
+
+    min_confidence: Share = 0.5
+    min_accuracy: dict[str, Share] = {}
+    min_anls: Share | None = None
+    min_exact_match: Share | None = None
+    max_cer: NonNegativeFloat | None = None
