@@ -27,6 +27,17 @@ class BlockCell(TypedDict):
     order: int
 
 
+class WordCell(TypedDict):
+    start: int
+    end: int
+    box: list[float]
+
+
+class DisputeCell(TypedDict):
+    field: str
+    values: list[str]
+
+
 class GroundingCell(TypedDict):
     field: str
     value: str
@@ -76,6 +87,7 @@ class PageRow:
     flags: Annotated[list[str] | None, "Reasons to doubt the text."] = None
     sha256: Annotated[str | None, "The hash of the bytes that it was made from."] = None
     fetched_at: FetchedAt = None
+    words: Annotated[list[WordCell] | None, "Each word's start and end in the Markdown, with its box."] = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,6 +117,7 @@ class ExtractionRow:
     input_digest: Annotated[str | None, "The hash of the text or image that was asked about."] = None
     extracted_at: Annotated[datetime | None, "When the reply was complete."] = None
     fetched_at: FetchedAt = None
+    disputes: Annotated[list[DisputeCell] | None, "The fields on which a long document's parts disagree."] = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

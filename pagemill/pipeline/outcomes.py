@@ -13,7 +13,7 @@ from pagemill.tasks.settings import TaskSettings
 
 _OUTCOME_COLUMNS = (
     *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
-    *("model", "replica", "replayed", "confidence"),
+    *("model", "replica", "replayed", "confidence", "disputes"),
 )
 
 

@@ -20,7 +20,8 @@ def page_row(page: PageText, body: Body) -> PageRow:
     row = PageRow(status=page.status, error=error, markdown=page.markdown, converter=page.converter, sha256=body.sha256)
     if body.kind in WEB:
         return row
-    return replace(row, page=page.page, blocks=page.blocks, width=page.width, height=page.height, flags=page.flags)
+    row = replace(row, page=page.page, width=page.width, height=page.height, flags=page.flags)
+    return replace(row, blocks=page.blocks, words=page.words)
 
 
 def pages_of(capture: CaptureRow, pages: list[PageRow] | None) -> list[PageRow]:

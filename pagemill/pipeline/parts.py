@@ -33,6 +33,7 @@ async def merged(task: ModelTask, parts: list[Outcome]) -> Outcome:
         whole = await task.merge(values)
         warning = f"{len(failed)} of {len(parts)} parts failed: {failed[0].error}" if failed else None
         whole.error, whole.incomplete = whole.error or warning, bool(failed)
+    whole.parts = tuple(parts)
     whole.sent = tuple(text for part in parts for text in part.sent)
     whole.prompt_tokens = sum(part.prompt_tokens for part in parts)
     whole.completion_tokens = sum(part.completion_tokens for part in parts)

@@ -8,6 +8,7 @@ from pagemill.gateway.engines.settings import IDENTITY_KEYS
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.stages.registry import STAGES, reaches
+from pagemill.stages.upgrade import upgrade
 from pagemill.store.dataset import CONVERSION, DatasetStore
 from pagemill.store.definition import Definition, stored_definition
 from pagemill.store.generations import switch
@@ -93,6 +94,7 @@ def current_definition(project: Project, name: str) -> Definition:
     """The store's definition, whatever the project file says now. A new dataset takes the project file's."""
     if project.origin(name) != name:
         current_definition(project, project.origin(name))
+    upgrade(project, name)
     store = DatasetStore(project, name)
     stored = stored_definition(store)
     if stored is None:
@@ -115,6 +117,8 @@ def adopt(project: Project, name: str, until: str | None = None, backfill: str |
 
     It does not for work that stops at `until`, before any changed table, nor for a `backfill` that has begun.
     """
+    for dataset in {project.origin(name), name}:
+        upgrade(project, dataset)
     store = DatasetStore(project, name)
     with lock(project, name, "definition"):
         stored, wanted = stored_definition(store), wanted_definition(project, name)

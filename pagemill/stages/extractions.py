@@ -82,7 +82,7 @@ def _units(work: "Work", key: str, pipeline: Pipeline, captures: list[CaptureRow
     if "markdown" not in work.tables:
         return pipeline.units(captures, [])
     markdown = work.store.read("markdown", key)
-    units = pipeline.units(captures, from_table(markdown.drop_columns("blocks"), PageRow))
+    units = pipeline.units(captures, from_table(markdown.drop_columns(["blocks", "words"]), PageRow))
     if not work.project.filters(work.name):
         return units
     from pagemill.stages.where import matching_pages

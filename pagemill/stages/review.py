@@ -32,7 +32,7 @@ class Review(Stage):
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         extractions = work.rows("extractions", key) if "extractions" in work.tables else []
-        pages = work.rows("markdown", key, without=["blocks"]) if "markdown" in work.tables else []
+        pages = work.rows("markdown", key, without=["blocks", "words"]) if "markdown" in work.tables else []
         return Made(to_table(review_rows(work.dataset, extractions, pages), ReviewRow))
 
     def summarize(self, rows: pa.Table) -> Summary:

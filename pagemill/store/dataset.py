@@ -57,15 +57,19 @@ class DatasetStore:
         """The numbers of the earlier generations of the dataset that owns this table."""
         return sorted(int(name) for name in self.files.names(f"{self.owner(table)}/generations") if name.isdigit())
 
-    def footer(self, table: str, key: str) -> Footer | None:
+    def footer(self, table: str, key: str, generation: int | None = None) -> Footer | None:
         """None for a file that is missing or damaged: either way it must be made again."""
-        file = self.file(table, key)
+        file = self.file(table, key, generation)
         try:
             with self.files.open(file) as stream:
                 metadata = pq.read_metadata(stream).metadata
         except (FileNotFoundError, NotADirectoryError, pa.ArrowInvalid):
             return None
         return Footer.from_metadata(metadata, self.files.url(file))
+
+    def column_names(self, table: str, key: str, generation: int | None = None) -> list[str]:
+        with self.files.open(self.file(table, key, generation)) as stream:
+            return pq.read_schema(stream).names
 
     def footers(self, table: str) -> dict[str, Footer]:
         keys = self.keys(table)

@@ -15,6 +15,7 @@ class Definition:
     servers: dict[str, dict[str, Any]]
     generation: int = 1
     backfills: list[str] = field(default_factory=list)  # the latest that have started under it or an earlier one
+    format_version: int = FORMAT_VERSION  # of all its tables
 
     @property
     def tables(self) -> dict[str, str]:
@@ -44,9 +45,9 @@ def stored_definition(store: DatasetStore, generation: int | None = None) -> Def
     stored = store.files.read_json(_file(store, generation))
     if stored is None:
         return None
-    check_format(stored.pop("format_version"), store.files.url(_file(store, generation)))
+    check_format(stored["format_version"], store.files.url(_file(store, generation)))
     return Definition(**stored)
 
 
 def save_definition(store: DatasetStore, definition: Definition, generation: int | None = None) -> None:
-    store.files.write_json(_file(store, generation), {"format_version": FORMAT_VERSION, **asdict(definition)})
+    store.files.write_json(_file(store, generation), asdict(definition))

@@ -8,7 +8,7 @@ from typing import Any
 
 from pagemill.errors import PagemillError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY, _VERSION_KEY = b"pagemill", b"pagemill.format_version"
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pagemill.convert.images.types import PreparedImage
+from pagemill.rows import DisputeCell
 from pagemill.status import Status
 
 Messages = list[dict[str, Any]]
@@ -25,7 +26,7 @@ class Item:
 
 @dataclass(slots=True)
 class Outcome:
-    """The fields but `value` and `sent` are columns of `extractions`."""
+    """The fields but `value`, `sent` and `parts` are columns of `extractions`."""
 
     status: Status
     error: str | None = None
@@ -43,3 +44,5 @@ class Outcome:
     replayed: bool = False
     confidence: float | None = None
     extracted_at: float | None = None  # seconds since the epoch
+    disputes: list[DisputeCell] | None = None
+    parts: tuple["Outcome", ...] = ()  # of a document that was split, each with its own reply

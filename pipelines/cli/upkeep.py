@@ -24,7 +24,7 @@ def generations(
     as_json: JsonOption = False,
 ) -> None:
     """List, restore or prune the tables of earlier definitions."""
-    from pagemill.stages.definition import pending_change
+    from pagemill.stages.definition import current_definition, pending_change
     from pagemill.store import generations as kept
 
     loaded = open_project(project)
@@ -32,6 +32,7 @@ def generations(
     if (restore is not None or prune) and len(names) != 1:
         raise UsageError("Name the one dataset to restore or prune.")
     if restore is not None:
+        current_definition(loaded, names[0])  # It upgrades an earlier format.
         kept.restore(loaded, names[0], restore)
         if change := pending_change(loaded, names[0]):
             out.print(

@@ -47,3 +47,14 @@ def ids_and_fingerprints(store):
             for row in pq.read_table(file).to_pylist() if file.parent.name != "review" else ():
                 table.setdefault("ids", []).append([row.get("id") or row["_id"], row.get("input_digest")])
     return found
+
+
+def paid_rows(root, earlier=None):
+    """The rows and footer of each file but review's. With `earlier`, of its files and in the columns that they had."""
+    files = earlier or [file for file in root.glob("store/**/*.parquet") if file.parent.name != "review"]
+    found = {}
+    for file in files:
+        rows = pq.read_table(file, columns=earlier[file][0].column_names if earlier else None)
+        is_derived = file.parent.name == "records"  # It may be made again, with the same rows.
+        found[file] = rows, None if is_derived else pq.read_metadata(file).metadata[b"pagemill"]
+    return found

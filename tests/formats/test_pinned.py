@@ -14,7 +14,7 @@ from pagemill.project.loader import load_project
 from pagemill.stages.definition import adopt
 from pagemill.stages.work import Work
 from pagemill.store.planner import extend_plan
-from tests.formats.pinned import STORED_AT, ids_and_fingerprints, recording_server, request_digests
+from tests.formats.pinned import STORED_AT, ids_and_fingerprints, paid_rows, recording_server, request_digests
 
 RELEASE = Path(__file__).parent / "release_5291af4"
 PINNED = json.loads((RELEASE / "pinned.json").read_text())
@@ -48,11 +48,10 @@ def test_a_new_store_has_the_released_ids_fingerprints_and_requests(sandbox, req
 
 
 def test_a_run_finds_the_released_store_current(sandbox, requests):
-    paid_for = [file for table in ("markdown", "extractions") for file in sandbox.root.glob(f"store/*/{table}/*")]
-    stored = {file: file.read_bytes() for file in paid_for}
+    stored = paid_rows(sandbox.root)
     pagemill(sandbox.root, "run")
     assert requests == []
-    assert {file: file.read_bytes() for file in stored} == stored
+    assert paid_rows(sandbox.root, stored) == stored
     assert not list(sandbox.root.glob("store/*/generations"))
     assert ids_and_fingerprints(sandbox.root / "store") == PINNED["tables"]
 

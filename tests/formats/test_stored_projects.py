@@ -5,12 +5,16 @@ import shutil
 from datetime import date
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.harness import pagemill
 from benchmarks.tools.make_corpus import synthetic_page
 from pagemill.project.loader import load_project
+from pagemill.stages import upgrade
+from pagemill.stages.definition import current_definition
 from pagemill.tables.sql import connect
+from tests.formats.pinned import paid_rows
 from tests.support import simulator
 
 STORED_AT = 1_767_225_600  # the time that its source files had; git does not keep it
@@ -46,9 +50,29 @@ def test_every_table_of_version_1_reads_whole(project):
 
 
 def test_a_run_on_version_1_redoes_nothing_and_adds_what_is_new(project, sandbox):
-    stored = {file: file.read_bytes() for file in project.rglob("*.parquet")}
+    stored = paid_rows(project)
     (project / "pages/new.html").write_bytes(synthetic_page(5))
     pagemill(project, "run")
     assert sandbox.asked() == ["PAGE5X"] * 2  # once for each schema
-    assert {file: file.read_bytes() for file in stored} == stored
+    assert paid_rows(project, stored) == stored
     assert query(project, "SELECT count(DISTINCT _id) FROM pages.records") == [(5,)]
+
+
+def test_an_upgrade_that_was_stopped_reads_whole_and_is_finished(project, monkeypatch):
+    def schemas():
+        return {pq.read_schema(file).remove_metadata() for file in project.glob("store/pages/**/extractions/*.parquet")}
+
+    def stop_at_the_second(store, table, key, generation):
+        if (table, generation) == ("extractions", None) and key.endswith("2"):
+            raise KeyboardInterrupt
+        widen(store, table, key, generation)
+
+    stored, widen = paid_rows(project), upgrade._widen
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(upgrade, "_widen", stop_at_the_second)
+        current_definition(load_project(project), "pages")
+    assert len(schemas()) == 2
+    assert query(project, "SELECT count(*), count(disputes) FROM pages.extractions") == [(5, 0)]
+    current_definition(load_project(project), "pages")
+    assert len(schemas()) == 1
+    assert paid_rows(project, stored) == stored
