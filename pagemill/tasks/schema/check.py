@@ -21,12 +21,13 @@ class Analysis:
 
 def analyse(schema: Any, records_from: str | None) -> Analysis:
     from pagemill.tasks.schema.document import Document
+    from pagemill.tasks.schema.grammar import make_compilable
     from pagemill.tasks.schema.relax import relax
 
     try:
         document = Document(schema)
-        relaxed = relax(document)
-        shape = shape_of(relaxed)
+        shape = shape_of(relax(document, for_columns=True))
+        make_compilable(relaxed := relax(document))
     except RecursionError:
         raise UsageError("The schema's definitions nest too deeply; flatten them.") from None
     return Analysis(document, relaxed, shape, Layout(shape, records_from))

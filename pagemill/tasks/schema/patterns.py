@@ -8,8 +8,8 @@ import regex
 MATCH_TIMEOUT_S = 1.0
 _MAX_UNROLLED = 100_000
 _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
-# Look-around, named groups, flags, back-references, word boundaries and Unicode classes.
-_BEYOND_A_GRAMMAR = re.compile(r"\(\?[^:]|\\[1-9bBkpPAZz]")
+# Look-around, named groups, flags, back-references, word boundaries, Unicode classes, and Rust's operators on sets.
+_BEYOND_A_GRAMMAR = re.compile(r"\(\?[^:]|\\[1-9bBkpPAZz]|\[[^][]*(--|&&|~~)")
 
 
 def _unrolled_size(pattern: str) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, partial
 from typing import Any
 
@@ -43,7 +44,7 @@ class RecordSchema:
     def __init__(self, schema: dict[str, Any], records_from: str | None = None, allow_no_record: bool = False) -> None:
         analysis = analyse(schema, records_from)
         self._layout, self._allow_no_record = analysis.layout, allow_no_record
-        self._validator = _with_timed_patterns(analysis.document.draft)(
+        self._validator = _with_our_keywords(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
         )
         self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
@@ -93,9 +94,15 @@ def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterato
         yield ValidationError(f"matching {pattern!r} took longer than {MATCH_TIMEOUT_S:g} s")
 
 
+def _multiple_of(_validator: Any, step: float, value: Any, _schema: Any) -> Iterator[ValidationError]:
+    """In decimal, as both were written: in binary, 19.99 is no multiple of 0.01."""
+    if type(value) in (int, float) and Fraction(repr(value)) % Fraction(repr(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step!r}")
+
+
 @cache
-def _with_timed_patterns(draft: Any) -> Any:
-    return validators.extend(draft, {"pattern": _pattern})
+def _with_our_keywords(draft: Any) -> Any:
+    return validators.extend(draft, {"pattern": _pattern, "multipleOf": _multiple_of})
 
 
 def _or_no_record(relaxed: dict[str, Any]) -> dict[str, Any]:

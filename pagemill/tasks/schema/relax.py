@@ -11,22 +11,25 @@ from typing import Any
 from pagemill.errors import UsageError
 from pagemill.tasks.schema.document import Document, Node
 from pagemill.tasks.schema.patterns import enforceable
+from pagemill.tasks.schema.rules import Parts, bounds_of, first_of, implied_type, types_of, values_of
 
 _MAX_NODES = 20_000
 _FORMATS = ("date", "date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
 _NOTES = ("title", "description")
 _CHOICES = ("anyOf", "oneOf")
+_DEPENDENT = ("dependentSchemas", "dependencies", "dependentRequired")
+_MENTIONS = "\0mentions"  # no keyword of a user's
 _NO_RULE = {*_NOTES, "$ref", "$dynamicRef", "$recursiveRef", "allOf", "$defs", "definitions", "default", "examples"}
-_LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems")
-_UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
-_IMPLIED_TYPES = {"properties": "object", "items": "array", "prefixItems": "array"}
-
-_Parts = list[dict[str, Any]]  # schemas that all hold for one value
+_TOO_NEW = ("const", "prefixItems")  # for some drafts, which ignore them
 
 
-def relax(document: Document) -> dict[str, Any]:
-    relaxer = _Relaxer(document)
-    root = relaxer.node([document.root], inline=True)
+def relax(document: Document, for_columns: bool = False) -> dict[str, Any]:
+    """A server's allows all that the schema does, but for keys that it does not list.
+
+    The one `for_columns` is narrower: it goes by what was most likely meant, and by the first set of alternatives.
+    """
+    relaxer = _Relaxer(document, for_columns)
+    root = relaxer.node([document.root], is_root=True)
     if root is None:
         raise UsageError("No value can meet the schema, as its rules contradict each other at the root; loosen them.")
     return root | {"$defs": relaxer.definitions} if relaxer.definitions else root
@@ -35,42 +38,46 @@ def relax(document: Document) -> dict[str, Any]:
 class _Relaxer:
     """Its methods return None for a schema that nothing can meet."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, for_columns: bool) -> None:
         self.definitions: dict[str, dict[str, Any]] = {}
-        self._document = document
+        self._document, self._for_columns = document, for_columns
+        self._ignored = set() if for_columns else {key for key in _TOO_NEW if key not in document.draft.VALIDATORS}
+        self._mentions: dict[tuple[int, ...], dict[str, Any]] = {}
         self._names: dict[tuple[Any, ...], str | None] = {}
         self._visits = 0
 
     def node(
-        self, nodes: Iterable[Node], decided: frozenset[int] = frozenset(), inline: bool = False
+        self, nodes: Iterable[Node], decided: frozenset[int] = frozenset(), is_root: bool = False
     ) -> dict[str, Any] | None:
         """One schema for all of `nodes`. `decided` holds the parts whose alternative is among them already."""
-        parts: _Parts = []
+        parts: Parts = []
         targets: list[Node] = []
         if not all(self._flatten(node, parts, targets) for node in nodes):
             return None
-        notes = _first_of(parts, _NOTES)
+        notes = first_of(parts, _NOTES)
         rules = [part for part in parts if not part.keys() <= _NO_RULE]
-        body = self._defined(rules, decided, targets[0]) if targets and not inline else self._body(rules, decided)
+        if is_root and not self._for_columns and (implied := implied_type(rules)):  # Nothing else is a record.
+            rules.append({"type": implied})
+        body = self._defined(rules, decided, targets[0]) if targets and not is_root else self._body(rules, decided)
         return None if body is None else notes | body
 
-    def _flatten(self, node: Node, parts: _Parts, targets: list[Node]) -> bool:
+    def _flatten(self, node: Node, parts: Parts, targets: list[Node]) -> bool:
         if isinstance(node, bool):
             return node
         self._visits += 1
-        if self._visits > _MAX_NODES:
+        if self._visits > _MAX_NODES * (1 if self._for_columns else 10):  # A server's looks into more branches.
             raise UsageError(f"The schema's alternatives multiply to more than {_MAX_NODES:,} parts; use fewer.")
         target = self._document.target(node)
         if target is not None:
             targets.append(target)
             if self._document.ref_hides_siblings:
-                parts.append(_first_of([node], _NOTES))
+                parts.append(first_of([node], _NOTES))
                 return self._flatten(target, parts, targets)
         if any(node is part for part in parts):
             return True
         # Inherited properties come first unless the node writes its own ahead of them.
         order = [key for key in node if key in ("properties", "allOf", "$ref")]
-        parts.append(_first_of([node], _NOTES))
+        parts.append(first_of([node], _NOTES))
         if order[:1] == ["properties"]:
             parts.append(node)
         inherited = [*([] if target is None else [target]), *node.get("allOf", ())]
@@ -79,7 +86,7 @@ class _Relaxer:
             parts.append(node)
         return possible
 
-    def _defined(self, parts: _Parts, decided: frozenset[int], target: Node) -> dict[str, Any] | None:
+    def _defined(self, parts: Parts, decided: frozenset[int], target: Node) -> dict[str, Any] | None:
         key = (*map(id, parts), decided)
         if key not in self._names:
             name = re.sub(r"\W", "_", self._document.name_of(target), flags=re.ASCII) or "root"
@@ -92,68 +99,123 @@ class _Relaxer:
         name = self._names[key]
         return None if name is None else {"$ref": f"#/$defs/{name}"}
 
-    def _body(self, parts: _Parts, decided: frozenset[int]) -> dict[str, Any] | None:
+    def _body(self, parts: Parts, decided: frozenset[int]) -> dict[str, Any] | None:
         choices = [part[key] for part in parts if id(part) not in decided for key in _CHOICES if key in part]
         if not choices:
             return self._plain(parts)
         # Only the first choice is multiplied out; the validator judges the others.
         shared = [part for part in parts if not part.keys() <= _NO_RULE.union(_CHOICES)]
         decided = decided.union(id(part) for part in parts if part.keys() & set(_CHOICES))
-        return _any_of([self.node([*shared, option], decided) for option in choices[0]])
+        later = [option for choice in choices[1:] for option in choice]
+        may_combine = any(part.get("anyOf") is choices[0] for part in parts)
+        plain = [option for option in choices[0] if may_combine and not self._is_own_kind(option)]
+        lenders, options = [option for option in plain if self._keys_in([option])], []
+        for option in choices[0]:
+            siblings = [other for other in lenders if other is not option] if lenders and option in plain else []
+            options.append(self.node([*shared, option, *self._mention([*later, *siblings])], decided))
+        return _any_of(options)
 
-    def _plain(self, parts: _Parts) -> dict[str, Any] | None:
-        types, values = _types(parts), _values(parts)
+    def _is_own_kind(self, option: Node) -> bool:
+        """A named or tagged alternative, such as a class of a union, has no use for the keys of the others."""
+        parts: Parts = []
+        self._flatten(option, parts, [])
+        children = [child for part in parts for child in part.get("properties", {}).values() if isinstance(child, dict)]
+        return any("title" in part for part in parts) or any(
+            "const" in c or len(c.get("enum", ())) == 1 for c in children
+        )
+
+    def _mention(self, branches: list[Node]) -> list[Node]:
+        """A part that has no rule, and lists the keys of these schemas, which may or may not hold."""
+        if self._for_columns or not self._keys_in(branches):
+            return []
+        key = tuple(map(id, branches))  # Parts are known by their identity, so each is made once.
+        return [self._mentions.setdefault(key, {_MENTIONS: branches})]
+
+    def _plain(self, parts: Parts) -> dict[str, Any] | None:
+        if self._ignored:
+            parts = [{key: rule for key, rule in part.items() if key not in self._ignored} for part in parts]
+        types, values = (self._for_columns and implied_type(parts)) or types_of(parts), values_of(parts)
         if types == [] or values == []:
             return None
         result: dict[str, Any] = {"type": types[0] if len(types) == 1 else types} if types else {}
         if values:
             return result | ({"const": values[0]} if any("const" in part for part in parts) else {"enum": values})
-        result |= _bounds(parts)
+        result |= bounds_of(parts)
         if not types or "string" in types:
-            result |= _first_of([part for part in parts if part.get("format") in _FORMATS], ["format"])
-            result |= _first_of([part for part in parts if enforceable(part.get("pattern", ""))], ["pattern"])
+            result |= first_of([part for part in parts if part.get("format") in _FORMATS], ["format"])
+            result |= first_of([part for part in parts if enforceable(part.get("pattern", ""))], ["pattern"])
         if not types or "object" in types:
             result |= self._object(parts)
         if not types or "array" in types:
             result |= self._array(parts)
         return result
 
-    def _object(self, parts: _Parts) -> dict[str, Any]:
+    def _object(self, parts: Parts) -> dict[str, Any]:
+        others = self._other_properties(parts)
         declared: dict[str, list[Node]] = {}
         for part in parts:
             for name, child in part.get("properties", {}).items():
                 declared.setdefault(name, []).append(child)
-        properties = {name: self.node(children) for name, children in declared.items()}
-        for name, children in self._conditional_properties(parts).items():
-            if name not in properties:
-                properties[name] = _any_of([self.node([child]) for child in children])
         required = list(dict.fromkeys(name for part in parts for name in part.get("required", ())))
-        others = self._other_properties(parts)
-        for name in required:  # A grammar writes only the properties that it is given.
+        branches = [branch for part in parts for branch in self._branches(part)]
+        if not (declared or required or self._keys_in(branches)):
+            return others
+        conditional = self._keys_in([*branches, *(branch for part in parts for branch in part.get(_MENTIONS, ()))])
+        properties = {
+            name: self.node([*children, *self._mention(conditional.get(name, []))])
+            for name, children in declared.items()
+        }
+        # Where its branch does not hold, a key is one of the others.
+        otherwise = [] if self._for_columns or others.get("additionalProperties", False) is False else [True]
+        for name, children in conditional.items():
+            if name not in properties:
+                properties[name] = _any_of([self.node([child]) for child in otherwise or children])
+        for name in (*required, *self._otherwise_named(parts)):  # A grammar writes only the keys that it is given.
             properties.setdefault(name, others.get("additionalProperties") or {})
         for part in parts:
             if part.get("additionalProperties") is False and not part.get("patternProperties"):
                 properties = {name: child for name, child in properties.items() if name in part.get("properties", ())}
         kept = {name: child for name, child in properties.items() if child is not None}
-        if kept and not others:  # Left open, some grammars let a model invent keys until it is cut off.
+        needs_more = not self._for_columns and any(part.get("minProperties", 0) > len(kept) for part in parts)
+        if kept and not others and not needs_more:  # Left open, a model may invent keys until it is cut off.
             others = {"additionalProperties": False}
         return ({"properties": kept} if kept else {}) | ({"required": required} if required else {}) | others
 
-    def _conditional_properties(self, parts: _Parts) -> dict[str, list[Node]]:
-        branches: _Parts = []
-        for part in parts:
-            dependent = [part.get(key) for key in ("dependentSchemas", "dependencies")]
-            by_name = [branch for named in dependent if isinstance(named, dict) for branch in named.values()]
-            for branch in (part.get("then"), part.get("else"), *by_name):
-                if isinstance(branch, dict):
-                    self._flatten(branch, branches, [])
-        found: dict[str, list[Node]] = {}
+    def _branches(self, part: dict[str, Any]) -> list[Node]:
+        dependent = [part.get(key) for key in _DEPENDENT]
+        by_name = [branch for named in dependent if isinstance(named, dict) for branch in named.values()]
+        return [branch for branch in (part.get("then"), part.get("else"), *by_name) if isinstance(branch, dict)]
+
+    def _within(self, branches: list[Node]) -> Parts:
+        """The parts of these schemas, and for a server those of their own branches too."""
+        parts: Parts = []
         for branch in branches:
-            for name, child in branch.get("properties", {}).items():
+            self._flatten(branch, parts, [])
+        for part in () if self._for_columns else parts:  # The list grows meanwhile.
+            for branch in (*self._branches(part), *part.get("anyOf", ()), *part.get("oneOf", ())):
+                self._flatten(branch, parts, [])
+        return parts
+
+    def _keys_in(self, branches: list[Node]) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for part in self._within(branches):
+            for name, child in part.get("properties", {}).items():
                 found.setdefault(name, []).append(child)
         return found
 
-    def _other_properties(self, parts: _Parts) -> dict[str, Any]:
+    def _otherwise_named(self, parts: Parts) -> list[str]:
+        """Keys that a condition looks at or asks for, and that no `properties` need have."""
+        if self._for_columns:
+            return []
+        conditions = [part["if"] for part in parts if "if" in part]
+        branches = self._within([*conditions, *(branch for part in parts for branch in self._branches(part))])
+        names = [*self._keys_in(conditions), *(name for branch in branches for name in branch.get("required", ()))]
+        for dependent in (part.get(key) for part in parts for key in _DEPENDENT):
+            for name, needed in dependent.items() if isinstance(dependent, dict) else ():
+                names += [name, *needed] if isinstance(needed, list) else []
+        return names
+
+    def _other_properties(self, parts: Parts) -> dict[str, Any]:
         if any(part.get("patternProperties") for part in parts):
             return {"additionalProperties": {}}
         rules = [part["additionalProperties"] for part in parts if "additionalProperties" in part]
@@ -164,7 +226,7 @@ class _Relaxer:
         others = self.node(rules)
         return {"additionalProperties": False if others is None else others}
 
-    def _array(self, parts: _Parts) -> dict[str, Any]:
+    def _array(self, parts: Parts) -> dict[str, Any]:
         for part in parts:
             old_style = isinstance(part.get("items"), list)
             if leading := part["items"] if old_style else part.get("prefixItems"):
@@ -178,45 +240,6 @@ class _Relaxer:
         return {"maxItems": 0} if items is None else {"items": items}
 
 
-def _first_of(parts: _Parts, keywords: Iterable[str]) -> dict[str, Any]:
-    return {key: part[key] for key in keywords for part in reversed(parts) if key in part}
-
-
 def _any_of(options: list[dict[str, Any] | None]) -> dict[str, Any] | None:
     distinct = list({repr(option): option for option in options if option is not None}.values())
     return {"anyOf": distinct} if len(distinct) > 1 else next(iter(distinct), None)
-
-
-def _types(parts: _Parts) -> list[str] | None:
-    allowed: list[str] | None = None
-    for part in parts:
-        if "type" in part:
-            own = [part["type"]] if isinstance(part["type"], str) else part["type"]
-            allowed = own if allowed is None else _common_types(allowed, own)
-    if allowed is None and _values(parts) is None:
-        return next(([kind] for key, kind in _IMPLIED_TYPES.items() if any(key in part for part in parts)), None)
-    return allowed
-
-
-def _common_types(first: list[str], second: list[str]) -> list[str]:
-    common = [kind for kind in first if kind in second]
-    numeric = {"integer", "number"}
-    only_integers = not numeric & set(common) and numeric & set(first) and numeric & set(second)
-    return ["integer", *common] if only_integers else common
-
-
-def _values(parts: _Parts) -> list[Any] | None:
-    lists = [[part["const"]] for part in parts if "const" in part] + [part["enum"] for part in parts if "enum" in part]
-    return [value for value in lists[0] if all(value in other for other in lists[1:])] if lists else None
-
-
-def _bounds(parts: _Parts) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for part in parts:
-        own = {key: part[key] for key in (*_LOWER, *_UPPER) if key in part and not isinstance(part[key], bool)}
-        for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-            if part.get(exclusive) is True and bound in own:  # Draft 4 makes it a flag.
-                own[exclusive] = own.pop(bound)
-        for key, limit in own.items():
-            found[key] = (max if key in _LOWER else min)(limit, found.get(key, limit))
-    return found

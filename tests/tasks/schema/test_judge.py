@@ -96,3 +96,9 @@ def test_a_pattern_that_backtracks_for_ever_fails_the_row(monkeypatch):
     monkeypatch.setattr(record, "MATCH_TIMEOUT_S", 0.05)
     judgement = RecordSchema(obj(a={"pattern": "^(a|aa)+$"})).judge(json.dumps({"a": "a" * 200 + "!"}))
     assert judgement.status == "off_schema" and "took longer" in judgement.error
+
+
+def test_a_multiple_is_judged_in_decimal():
+    schema = RecordSchema(obj(prices=array(NUMBER | {"multipleOf": 0.01})))
+    assert schema.judge(json.dumps({"prices": [cents / 100 for cents in range(10_000)]})).status == "valid"
+    assert "19.995 is not a multiple of 0.01" in schema.judge('{"prices": [1e30, 7, 19.995]}').error
