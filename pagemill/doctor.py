@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -17,10 +16,13 @@ import psutil
 from pagemill.convert.ocr.availability import tesseract_languages, tesseract_version
 from pagemill.convert.ocr.registry import check_ocr
 from pagemill.errors import PagemillError, ServerError
+from pagemill.gateway.connections import proxy_for
 from pagemill.gateway.engines import vllm_env
 from pagemill.gateway.engines.extras import EXTRAS, has_extra, how_to_install, require_extra
 from pagemill.gateway.engines.gpus import Gpu, visible_gpus
-from pagemill.gateway.engines.launch import MAX_FALLBACK_ITEMS, check_gpu_memory, preview_launch
+from pagemill.gateway.engines.launch import MAX_FALLBACK_ITEMS, preview_launch
+from pagemill.gateway.engines.memory import check_gpu_memory
+from pagemill.gateway.engines.needs import free_gib, nearest_existing, unmet_needs
 from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.state import GatewayFolder
 from pagemill.project.dataset import DatasetSettings
@@ -68,7 +70,10 @@ def _machine(project: Project | None) -> Iterator[Finding]:
         yield Finding("GPU", "warning" if project else "problem", str(error))
     else:
         yield from (Finding(f"GPU {gpu.index}", "ok", _describe(gpu)) for gpu in gpus)
-        yield _vllm() if gpus else Finding("GPU", "missing", "No NVIDIA GPU was found, and `engine: vllm` needs one.")
+        if gpus:
+            yield from _vllm(gpus, "warning" if project else "problem")
+        else:
+            yield Finding("GPU", "missing", "No NVIDIA GPU was found, and `engine: vllm` needs one.")
     for extra in EXTRAS:
         found = has_extra(extra)
         advice = "installed" if found else f"To add it, {how_to_install(extra)}."
@@ -77,21 +82,23 @@ def _machine(project: Project | None) -> Iterator[Finding]:
     yield _disk("disk", project.root if project else Path.cwd())
 
 
-def _vllm() -> Finding:
-    version = vllm_env.DEFAULT_VERSION
+def _vllm(gpus: list[Gpu], unmet: State) -> Iterator[Finding]:
+    version, folder = vllm_env.DEFAULT_VERSION, vllm_env.cache_dir()
     if vllm_env.is_installed(version):
-        return Finding("vLLM", "ok", f"{version}, at {vllm_env.vllm_program(version)}")
-    disk = _disk("vLLM", vllm_env.cache_dir(), vllm_env.SIZE_GIB)
-    advice = f"The first run installs {version} (about {vllm_env.SIZE_GIB} GiB); {disk.detail}."
-    return Finding("vLLM", "missing" if disk.state == "ok" else disk.state, advice)
+        yield Finding("vLLM", "ok", f"{version}, at {vllm_env.vllm_program(version)}")
+    else:
+        disk = _disk("vLLM", folder, 0)
+        advice = f"The first run installs {version} (about {vllm_env.SIZE_GIB} GiB); {disk.detail}."
+        yield Finding("vLLM", "missing" if disk.state == "ok" else disk.state, advice)
+    yield from (Finding("vLLM", unmet, need) for need in unmet_needs(version, gpus[:1]))
 
 
 def _disk(subject: str, path: Path, needed_gib: float = _LOW_DISK_GIB) -> Finding:
-    folder = next(place for place in (path, *path.parents) if os.path.exists(place))
+    folder = nearest_existing(path)
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         return Finding(subject, "warning", f"{folder} is not a folder that you can write to")
-    free_gib = shutil.disk_usage(folder).free / _GIB
-    return Finding(subject, "ok" if free_gib >= needed_gib else "warning", f"{free_gib:,.1f} GiB free at {path}")
+    free = free_gib(folder)
+    return Finding(subject, "ok" if free >= needed_gib else "warning", f"{free:,.1f} GiB free at {path}")
 
 
 def _project(project: Project) -> Iterator[Finding]:
@@ -129,11 +136,12 @@ def _without_secrets(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def _answers(url: str) -> str:
+def _answers(url: str, may_use_proxy: bool) -> str:
     """Any HTTP reply will do, so no key is sent."""
-    shown = _without_secrets(url)
+    shown, proxy = _without_secrets(url), proxy_for(url) if may_use_proxy else None
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({urlsplit(url).scheme: proxy} if proxy else {}))
     try:
-        urllib.request.urlopen(f"{shown.rstrip('/')}/models", timeout=_ANSWER_S).close()
+        opener.open(f"{shown.rstrip('/')}/models", timeout=_ANSWER_S).close()
     except urllib.error.HTTPError as reply:
         reply.close()
     except (OSError, ValueError) as error:
@@ -148,7 +156,7 @@ def _server(server: Server) -> Iterator[Finding]:
     if not urls:
         yield _attempt(subject, partial(_managed, server))
         return
-    findings = [_attempt(subject, partial(_answers, url), "warning") for url in urls]
+    findings = [_attempt(subject, partial(_answers, url, bool(settings.url)), "warning") for url in urls]
     usable = any(finding.state == "ok" for finding in findings)
     yield from findings if usable else (Finding(subject, "problem", finding.detail) for finding in findings)
 
@@ -156,11 +164,12 @@ def _server(server: Server) -> Iterator[Finding]:
 def _managed(server: Server) -> str:
     launch = preview_launch(server)
     # A server of this project holds its GPUs rightly, and gives them up in turn.
-    if not any(folder.is_alive() for folder in GatewayFolder.all(server.state_dir)):
-        check_gpu_memory(launch)
+    is_ours = any(folder.is_alive() for folder in GatewayFolder.all(server.state_dir))
+    share = launch.gpu_memory_share if is_ours else check_gpu_memory(launch)
     if launch.engine == "embedded":
         limit = "" if server.settings.engine == "embedded" else f", for runs of up to {MAX_FALLBACK_ITEMS} items"
         return f"{launch.model_name} on the CPU with the embedded engine{limit}"
     gpus = f" on {launch.manifest['gpu']}" if launch.manifest["gpu"] else ""
     shape = f"{launch.replicas} × {launch.max_in_flight} in flight"
+    shape += f", {share:g} of the GPU's memory as that is what is free" if share < launch.gpu_memory_share else ""
     return f"{launch.model_name} with {launch.engine}{gpus}, profile {launch.manifest['profile']}, {shape}"

@@ -50,6 +50,14 @@ def test_it_refuses_what_the_gpu_cannot_do(doctor, machine):
     assert "has no bfloat16" in said
 
 
+def test_it_says_what_vllm_would_lack(doctor, machine):
+    machine(A100, driver="550.54")
+    for keys in ({}, {"server": {"engine": "auto"}}):
+        status, said = doctor(**keys)
+        assert (status, "needs 580 or later" in said) == (1, True)
+    assert doctor(server={"vllm_version": "0.19.1"})[0] == 0
+
+
 def test_it_names_what_holds_the_memory(doctor, machine):
     machine(A100, held=[(0, 4242, "train.py", 70000)])
     status, said = doctor(server={"engine": "vllm"})

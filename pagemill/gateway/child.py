@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pagemill.gateway.processes import OWNER_VARIABLE, end_family, family, stamp_of
 
 if TYPE_CHECKING:
-    from pagemill.gateway.engines.launch import Launch
+    from pagemill.gateway.engines.plan import Launch
 
 _GRACE_S = 3  # vLLM does not end on SIGTERM while it has requests.
 _LOG_BYTES = 50_000_000
@@ -43,14 +43,16 @@ def cause_in(log: str) -> str:
 
 
 class Child:
-    def __init__(self, launch: "Launch", replica: int, owner: str, key: str | None, log: Path) -> None:
+    def __init__(
+        self, launch: "Launch", replica: int, memory_share: float, owner: str, key: str | None, log: Path
+    ) -> None:
         self.port, self.log, self._owner = _free_port(), log, f"{owner}/{replica}/"
         env = os.environ | launch.env(replica) | {OWNER_VARIABLE: self._owner}
         env.pop("VLLM_API_KEY", None)
         with open(log, "ab") as file:
             self._log_start = file.tell()
             self._process = subprocess.Popen(
-                launch.argv(replica, self.port),
+                launch.argv(replica, self.port, memory_share),
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,

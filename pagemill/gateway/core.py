@@ -23,7 +23,7 @@ from pagemill.gateway.state import GatewayFolder, Record, sweep_orphans
 from pagemill.gateway.turns import GpuTurn
 
 if TYPE_CHECKING:
-    from pagemill.gateway.engines.launch import Launch
+    from pagemill.gateway.engines.plan import Launch
 
 SETTLED = ("ready", "failed", "stopping")
 
@@ -47,7 +47,7 @@ class Gateway:
         self.dispatcher = Dispatcher(server, self.fleet, self.limits, self.reuse.save_spend)
         self.context = ContextWatch(server.name, self.fleet)
         names = list(dict.fromkeys([self.fleet.model, settings.model, server.name]))
-        identity = resolved_identity(server, self.fleet.manifest)
+        identity = resolved_identity(server, self.fleet.manifest, launch.keyed_flags if launch else [])
         self.dialect = Dialect(self.fleet.model, names, identity, settings.extra_body)
         self.adapter = Adapter(self.folder, digest(identity, settings.url), settings.extra_body)
         gpus = {gpu for group in launch.gpu_groups for gpu in group} if launch and not settings.share_gpu else set()

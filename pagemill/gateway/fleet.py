@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from pagemill.errors import PagemillError, ServerError
@@ -18,7 +19,7 @@ from pagemill.gateway.types import ServerInfo
 from pagemill.gateway.upstream import Kind, Sessions, Upstream, without_secrets
 
 if TYPE_CHECKING:
-    from pagemill.gateway.engines.launch import Launch
+    from pagemill.gateway.engines.plan import Launch
 
 _log = logging.getLogger("pagemill")
 _ASSUMED_CONTEXT_TOKENS = 32_768
@@ -31,14 +32,14 @@ _FREEING_S = 5  # The driver frees a dead process's memory a little later.
 _DYING_S = 1  # A server whose engine has died still listens for a moment.
 
 
-async def _wait_for_gpu_memory(launch: "Launch", replica: int) -> None:
-    from pagemill.gateway.engines.launch import check_gpu_memory
+async def _free_share(launch: "Launch", replica: int, loaded: list[int]) -> float:
+    from pagemill.gateway.engines.memory import memory_share
 
     for _ in range(_FREEING_S):
         with suppress(ServerError):
-            return await asyncio.to_thread(check_gpu_memory, launch, replica)
+            return await asyncio.to_thread(memory_share, launch, replica, loaded)
         await asyncio.sleep(1)
-    await asyncio.to_thread(check_gpu_memory, launch, replica)
+    return await asyncio.to_thread(memory_share, launch, replica, loaded)
 
 
 async def _version(replica: Replica, route: str) -> str | None:
@@ -61,6 +62,8 @@ class Fleet:
         self._sessions = Sessions(settings)
         self._context_tokens: dict[int, int] = {}
         self._children: dict[int, Child] = {}
+        self._gpu_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._shares: dict[tuple[str, ...], float] = {}  # Replicas on the same GPUs get no more than the first did.
         self._given_up: dict[int, str] = {}
         self._keepers: list[asyncio.Task[None]] = []
         self._first_up_at: float | None = None
@@ -92,6 +95,7 @@ class Fleet:
     def start(self) -> None:
         self.slots.outage, self._first_up_at = None, None
         self._given_up.clear()
+        self._shares.clear()
         keep = self._keep_child if self._launch else self._keep_url
         self._keepers = [asyncio.create_task(keep(replica)) for replica in self.replicas]
 
@@ -162,12 +166,23 @@ class Fleet:
             replica.restarts += 1
 
     async def _load(self, replica: Replica) -> Child:
-        launch, settings = self._launch, self._settings
+        """vLLM measures what is free while it loads, so two on one GPU would each count the other's weights."""
+        launch = self._launch
         assert launch
-        await _wait_for_gpu_memory(launch, replica.index)
-        log = self._folder.path / f"replica-{replica.index}.log"
+        gpus = tuple(sorted(launch.gpus(replica.index)))
+        async with AsyncExitStack() as held:
+            for name in dict.fromkeys(gpus):
+                await held.enter_async_context(self._gpu_locks[name])
+            loaded = [other.index for other in self.replicas if other.state == "up"]
+            share = await _free_share(launch, replica.index, loaded)
+            return await self._start_child(replica, launch, min(share, self._shares.setdefault(gpus, share)))
+
+    async def _start_child(self, replica: Replica, launch: "Launch", share: float) -> Child:
+        settings, log = self._settings, self._folder.path / f"replica-{replica.index}.log"
+        if share != launch.gpu_memory_share:
+            _log.info("Replica %d takes %g of its GPU's memory, going by what is free.", replica.index, share)
         try:
-            child = self._children[replica.index] = Child(launch, replica.index, self._owner, settings.key, log)
+            child = self._children[replica.index] = Child(launch, replica.index, share, self._owner, settings.key, log)
         except OSError as error:
             raise ServerError(f"The server `{self._name}` could not be started ({error}); check `command`.") from error
         self._note_children()

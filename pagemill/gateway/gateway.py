@@ -19,7 +19,7 @@ from pagemill.gateway.routes import Routes
 from pagemill.gateway.state import Record
 
 if TYPE_CHECKING:
-    from pagemill.gateway.engines.launch import Launch
+    from pagemill.gateway.engines.plan import Launch
 
 _DRAIN_S = 2  # Replies that are nearly done still get stored.
 

@@ -57,10 +57,10 @@ def declared_identity(server: Server) -> dict[str, Any]:
     return {key: value for key, value in identity.items() if value}
 
 
-def resolved_identity(server: Server, manifest: dict[str, Any]) -> str:
+def resolved_identity(server: Server, manifest: dict[str, Any], keyed_flags: list[str]) -> str:
     """Names the model in the keys of its stored replies."""
     # A `command` may fetch the model itself, and its revision would then appear only at the second start.
     revision = None if manifest["engine"] == "command" else manifest.get("revision")
     adapter = server.settings.served_name if server.settings.url else None  # There, a name picks the model.
-    flags = _telling_flags(manifest.get("flags", []))
+    flags = _telling_flags(keyed_flags)
     return digest(declared_identity(server), manifest["engine"], revision, adapter, flags)

@@ -21,7 +21,7 @@ from pagemill.gateway.processes import stamp_of
 from pagemill.gateway.state import GatewayFolder, Record
 
 if TYPE_CHECKING:
-    from pagemill.gateway.engines.launch import Launch
+    from pagemill.gateway.engines.plan import Launch
 
 
 @dataclass(frozen=True)

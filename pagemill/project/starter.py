@@ -13,7 +13,7 @@ _DEMO_MARK = "# The Pagemill demo."
 
 
 def _write(template: str, folder: Path) -> Path:
-    models = {"text_model": default_model("extract")[0], "vision_model": default_model("answer")[0]}
+    models = {"text_model": default_model("extract")[0], "vision_model": default_model("answer", small=True)[0]}
     file = folder / FILE_NAME
     file.write_text(Template((_BUNDLE / template).read_text()).safe_substitute(models))
     return file

@@ -5,6 +5,7 @@ import os
 import sys
 
 # name, compute capability, MiB
+V100 = ("Tesla V100-SXM2-32GB", "7.0", 32768)
 T4 = ("Tesla T4", "7.5", 15360)
 A100 = ("NVIDIA A100-SXM4-80GB", "8.0", 81920)
 RTX_5090 = ("NVIDIA GeForce RTX 5090", "12.0", 32607)
@@ -22,7 +23,7 @@ for row in machine[option]:
 """
 
 
-def fake_gpus(monkeypatch, folder, *cards, held=(), failure=None, old_driver=False):
+def fake_gpus(monkeypatch, folder, *cards, held=(), failure=None, old_driver=False, driver="580.65"):
     """`held` lists (GPU index, pid, program, MiB). With no cards the machine has no GPU."""
     gpus = [
         {
@@ -31,7 +32,7 @@ def fake_gpus(monkeypatch, folder, *cards, held=(), failure=None, old_driver=Fal
             "name": name,
             "memory.total": mib,
             "memory.free": mib - sum(used for gpu, _, _, used in held if gpu == index),
-            "driver_version": "580.65",
+            "driver_version": driver,
         }
         | ({} if old_driver else {"compute_cap": capability})
         for index, (name, capability, mib) in enumerate(cards)

@@ -71,6 +71,7 @@ class CpuModel:
         *,
         revision: str | None = None,
         tokenizer: str | None = None,
+        tokenizer_revision: str | None = None,
         context_tokens: int | None = None,
         dtype: str = "auto",
         text_only: bool = False,
@@ -81,7 +82,7 @@ class CpuModel:
         limit = Model(name, revision, config.to_dict()).context_tokens or _DEFAULT_CONTEXT_TOKENS
         self.context_tokens = min(limit, context_tokens or _DEFAULT_CONTEXT_TOKENS)
 
-        source, source_revision = (tokenizer, None) if tokenizer else (name, revision)
+        source, source_revision = tokenizer or name, tokenizer_revision or (None if tokenizer else revision)
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source, revision=source_revision)
         sees = hasattr(config, "vision_config")
         self._processor: Any = None

@@ -160,6 +160,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--served-model-name", nargs="+")
     parser.add_argument("--revision")
     parser.add_argument("--tokenizer")
+    parser.add_argument("--tokenizer-revision")
     parser.add_argument("--max-model-len", type=int)
     parser.add_argument("--dtype", default="auto", help="bfloat16 or float32; auto takes the faster one")
     parser.add_argument("--language-model-only", action="store_true", help="take no images")
@@ -177,6 +178,7 @@ def main() -> None:
             arguments.model,
             revision=arguments.revision,
             tokenizer=arguments.tokenizer,
+            tokenizer_revision=arguments.tokenizer_revision,
             context_tokens=arguments.max_model_len,
             dtype=arguments.dtype,
             text_only=arguments.language_model_only,

@@ -4,67 +4,29 @@ import logging
 import os
 import shutil
 import sys
-from collections import Counter
 from importlib.metadata import version
 from itertools import dropwhile
 from typing import Any
-
-from pydantic import BaseModel
 
 from pagemill.errors import ServerError, UsageError
 from pagemill.gateway.engines import vllm_env
 from pagemill.gateway.engines.extras import require_extra
 from pagemill.gateway.engines.flags import Flags, number_of, override, parse_flags, render, value_of, without
-from pagemill.gateway.engines.gpus import DriverError, Gpu, assign_gpus, find_gpu, memory_holders, visible_gpus
-from pagemill.gateway.engines.profiles import PROFILES, choose_profile, fit_profile, refuse_impossible
+from pagemill.gateway.engines.gpus import DriverError, Gpu, assign_gpus, find_gpu, visible_gpus
+from pagemill.gateway.engines.memory import check_gpu_memory
+from pagemill.gateway.engines.needs import unmet_needs
+from pagemill.gateway.engines.plan import VLLM_MEMORY_SHARE, Launch
+from pagemill.gateway.engines.profiles import PROFILES, choose_profile, first_flags, fit_profile, refuse_impossible
 from pagemill.gateway.engines.resolve import Model, find_model, locate, resolve_engine
 from pagemill.gateway.engines.settings import Server
+from pagemill.gateway.engines.weights import fetch_weights
 
 MAX_FALLBACK_ITEMS = 200
 
 _log = logging.getLogger("pagemill")
-_NO_TELEMETRY = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-_VLLM_MEMORY_SHARE = 0.92
 _EMBEDDED_FLAGS = ("--host", "--served-model-name", "--revision", "--tokenizer", "--max-model-len", "--dtype")
-_EMBEDDED_FLAGS += ("--language-model-only", "--image-edge")
-
-
-class Launch(BaseModel):
-    """How to start each replica. It holds no secret."""
-
-    engine: str  # vllm, embedded or command
-    program: list[str]
-    model: str
-    model_name: str  # the name that it answers to
-    flags: list[str]
-    cwd: str  # Start each replica here: relative paths in `command` and `args` depend on it.
-    gpu_groups: list[list[str]]  # one for each replica
-    gpu_memory_share: float = _VLLM_MEMORY_SHARE
-    # The gateway's limit for each replica, in place of the setting. The embedded engine answers one request at a
-    # time, and requests queued inside it would time out; a profile or `args` can also set the number of sequences.
-    max_in_flight: int
-    manifest: dict[str, Any]
-    notices: list[str] = []  # what was decided for the user
-
-    @property
-    def replicas(self) -> int:
-        return len(self.gpu_groups)
-
-    def argv(self, replica: int, port: int) -> list[str]:
-        return [*self.program, self.model, "--port", str(port), *self.flags]
-
-    def gpus(self, replica: int) -> list[str]:
-        return self.gpu_groups[replica]
-
-    def env(self, replica: int) -> dict[str, str]:
-        """What to add to the environment."""
-        env = dict(_NO_TELEMETRY)
-        if gpus := self.gpus(replica):
-            # Left alone, CUDA numbers the GPUs by speed, and not as nvidia-smi does.
-            env |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-        if self.engine == "vllm":  # It compiles kernels with the ninja of its own environment.
-            env["PATH"] = os.pathsep.join([os.path.dirname(self.program[0]), os.environ.get("PATH", os.defpath)])
-        return env
+_EMBEDDED_FLAGS += ("--language-model-only", "--image-edge", "--tokenizer-revision")
+_OWN_WEIGHTS = {"--download-dir", "--load-format"}  # With these, vLLM does not look in the usual place.
 
 
 def plan_launch(server: Server, items: int | None = None, gpu_is_ours: bool = False) -> Launch:
@@ -79,6 +41,8 @@ def plan_launch(server: Server, items: int | None = None, gpu_is_ours: bool = Fa
         if not gpu_is_ours:
             check_gpu_memory(launch)  # before a long install
         vllm_env.install_vllm(launch.manifest["version"])
+    if launch.engine != "command" and not os.path.isabs(launch.model) and _OWN_WEIGHTS.isdisjoint(launch.flags):
+        fetch_weights(launch.model, value_of(parse_flags(launch.flags), "--revision"))
     return launch
 
 
@@ -103,6 +67,7 @@ def _asked_flags(server: Server) -> Flags:
         "--served-model-name": settings.served_name or (settings.model if moved else None),
         "--revision": settings.revision,
         "--tokenizer": settings.tokenizer and locate(settings.tokenizer, server.root),
+        "--tokenizer-revision": settings.tokenizer_revision,
         "--gpu-memory-utilization": settings.gpu_memory_utilization,
     }
     return override({name: [str(value)] for name, value in values.items() if value is not None}, args)
@@ -148,6 +113,7 @@ def _plan_embedded(server: Server, items: int | None, online: bool) -> Launch:
         flags,
         {"version": f"transformers {version('transformers')}, xgrammar {version('xgrammar')}"},
         model_name=value_of(flags, "--served-model-name") or settings.model,
+        keyed_flags=render(flags),
         gpu_groups=[[]] * (settings.replicas if chosen else 1),
         max_in_flight=1,
         notices=notices,
@@ -199,13 +165,15 @@ def _plan_gpu(
     groups = assign_gpus(settings.gpus, settings.replicas, parallel[0] * parallel[1] * parallel[2], gpus)
     used = [gpu for group in groups for name in group if (gpu := find_gpu(gpus, name))]
     refuse_impossible(explicit, used)
+    if engine == "vllm" and (unmet := unmet_needs(facts["version"], used)):
+        raise ServerError(" ".join(unmet))
 
     model = find_model(settings.model, settings.revision, server.root, online=online)
     profile = choose_profile(settings.profile, server.default_profile, used)
     defaults = without(PROFILES[profile], explicit)
     if not used and not settings.profile:  # FP8 is not assumed of hardware that cannot be seen.
         defaults = without(defaults, ["--quantization"])
-    defaults, notices = fit_profile(defaults, used, model)
+    defaults, notices = fit_profile(defaults, used, model, settings.vllm_version)
     defaults["--host"] = ["127.0.0.1"]
     limit_given = "max_in_flight" in settings.model_fields_set
     if limit_given or "--max-num-seqs" not in defaults:
@@ -216,6 +184,10 @@ def _plan_gpu(
         del asked["--quantization"]
 
     flags = without(defaults, explicit) | asked
+    keyed = override(built_in, first_flags(profile, flags, explicit))
+    if "--revision" in explicit and value_of(explicit, "--tokenizer") not in (None, model.location):
+        # vLLM would look for the model's revision in the tokenizer's repository.
+        flags |= without({"--tokenizer-revision": ["main"]}, explicit)
     whole = override(built_in, flags)
     gpu_names = ", ".join(dict.fromkeys(gpu.name for gpu in used)) or None
     return _launch(
@@ -226,30 +198,10 @@ def _plan_gpu(
         flags,
         {"flags": render(whole), "profile": profile, "gpu": gpu_names} | facts,
         model_name=value_of(whole, "--served-model-name") or settings.model,
+        keyed_flags=render(keyed),
         gpu_groups=groups,
+        fits_memory="--gpu-memory-utilization" not in explicit,
         notices=notices,
-        gpu_memory_share=number_of(whole, "--gpu-memory-utilization", _VLLM_MEMORY_SHARE),
+        gpu_memory_share=number_of(whole, "--gpu-memory-utilization", VLLM_MEMORY_SHARE),
         max_in_flight=settings.max_in_flight if limit_given else int(number_of(whole, "--max-num-seqs", 1)),
     )
-
-
-def check_gpu_memory(launch: Launch, replica: int | None = None) -> None:
-    """Raises where vLLM would not find its share of a GPU free: for every replica, or for one that starts again."""
-    groups = launch.gpu_groups if replica is None else [launch.gpus(replica)]
-    tenants = Counter(name for group in groups for name in group)
-    try:
-        gpus = visible_gpus() if tenants else []
-    except DriverError:
-        return  # The plan has refused it, where it matters.
-    for name, count in tenants.items():
-        gpu = find_gpu(gpus, name)
-        if gpu is None or gpu.total_mib is None or gpu.free_mib is None:
-            continue
-        needed = count * launch.gpu_memory_share * gpu.total_mib
-        if needed > gpu.free_mib:
-            holders = ", ".join(memory_holders(gpu))
-            advice = f"stop {holders}" if holders else "free it (nvidia-smi shows no process on it from here)"
-            raise ServerError(
-                f"GPU {gpu.index} ({gpu.name}) has {gpu.free_mib:,.0f} MiB of memory free and the server needs "
-                f"{needed:,.0f} MiB; {advice}, choose other `gpus`, or lower `gpu_memory_utilization`."
-            )

@@ -3,20 +3,24 @@
 from pagemill.errors import ServerError, UsageError
 from pagemill.gateway.engines.flags import Flags, number_of, parse_flags, value_of, without
 from pagemill.gateway.engines.gpus import Gpu
+from pagemill.gateway.engines.needs import release_of
 from pagemill.gateway.engines.resolve import Model
 
 # Without these, a model can fill its JSON with whitespace, or with keys that nobody asked for, until it is cut off.
 _TIGHT_JSON = '{"backend":"guidance","disable_any_whitespace":true,"disable_additional_properties":true}'
-_COMMON = f"--disable-uvicorn-access-log --structured-outputs-config {_TIGHT_JSON}"
-_SURYA = '--max-model-len 18000 --mm-processor-kwargs {"min_pixels":3136,"max_pixels":6291456}'
+_COMMON = "--disable-uvicorn-access-log"
+_JSON = f"--structured-outputs-config {_TIGHT_JSON}"
+_NO_VIDEO = '--limit-mm-per-prompt {"image":64,"video":0}'  # or vLLM keeps memory for the longest video
+# Surya writes spaces in its JSON, which `_JSON` would forbid.
+_SURYA = f'--max-model-len 18000 --mm-processor-kwargs {{"min_pixels":3136,"max_pixels":6291456}} {_NO_VIDEO}'
 _WORDS = {
     "text": (
         "--language-model-only --dtype bfloat16 --quantization fp8_per_channel --max-model-len 32768 "
-        "--max-num-batched-tokens 16384 --optimization-level 3 --performance-mode throughput"
+        f"--max-num-batched-tokens 16384 --optimization-level 3 --performance-mode throughput {_JSON}"
     ),
     "documents": (
         "--dtype bfloat16 --max-model-len 32768 --no-enable-prefix-caching --mm-processor-cache-gb 4 "
-        '--default-chat-template-kwargs {"enable_thinking":false}'
+        f'--default-chat-template-kwargs {{"enable_thinking":false}} {_NO_VIDEO} {_JSON}'
     ),
     "surya": f"--dtype bfloat16 {_SURYA}",
     "surya-t4": (
@@ -25,6 +29,18 @@ _WORDS = {
 }
 PROFILES: dict[str, Flags] = {name: parse_flags(f"{words} {_COMMON}".split()) for name, words in _WORDS.items()}
 PROFILES["none"] = {}
+# The first release of vLLM that has each, from its wheels. Nothing before 0.16 has been looked at.
+_FLAGS_SINCE = {"--language-model-only": (0, 17), "--performance-mode": (0, 17)}
+_FP8_PER_CHANNEL_SINCE = (0, 24)
+
+
+def first_flags(profile: str, flags: Flags, written: Flags) -> Flags:
+    """The flags as Pagemill's first release had them. Stored replies are keyed on these, so they outlast a mend."""
+    if profile == "none":
+        return flags
+    return without(flags, without(parse_flags(_NO_VIDEO.split()), written)) | without(
+        parse_flags(_JSON.split()), written
+    )
 
 
 def choose_profile(named: str | None, default: str, gpus: list[Gpu]) -> str:
@@ -35,8 +51,8 @@ def choose_profile(named: str | None, default: str, gpus: list[Gpu]) -> str:
     return named
 
 
-def fit_profile(flags: Flags, gpus: list[Gpu], model: Model) -> tuple[Flags, list[str]]:
-    """A profile's flags, less what these GPUs or this model cannot take, and what to tell the user of that."""
+def fit_profile(flags: Flags, gpus: list[Gpu], model: Model, version: str | None) -> tuple[Flags, list[str]]:
+    """A profile's flags, less what these GPUs, this model or this vLLM cannot take, and what to tell the user."""
     flags, notices = dict(flags), []
     if value_of(flags, "--dtype") == "bfloat16" and (old := [gpu for gpu in gpus if not gpu.has_bfloat16]):
         notices.append(f"Using float16, because the {old[0].name} has no bfloat16.")
@@ -46,6 +62,11 @@ def fit_profile(flags: Flags, gpus: list[Gpu], model: Model) -> tuple[Flags, lis
     if "--quantization" in flags and (old := [gpu for gpu in gpus if not gpu.has_fp8]):
         notices.append(f"Leaving the weights unquantized, because the {old[0].name} has no native FP8.")
         del flags["--quantization"]
+    if version:
+        flags = without(flags, [name for name, since in _FLAGS_SINCE.items() if release_of(version) < since])
+        if "--quantization" in flags and release_of(version) < _FP8_PER_CHANNEL_SINCE:
+            notices.append(f"Using fp8, because vLLM {version} has no fp8_per_channel.")
+            flags["--quantization"] = ["fp8"]
     if "--max-model-len" in flags and (limit := model.context_tokens):
         flags["--max-model-len"] = [str(min(limit, int(number_of(flags, "--max-model-len", limit))))]
     return flags, notices

@@ -23,6 +23,7 @@ from pagemill.settings import Settings, Share, Strings
 
 # The keys that can change what the model answers. A running backfill keeps them as they were at its start.
 IDENTITY_KEYS = ("model", "model_version", "revision", "tokenizer", "profile", "args", "extra_body")
+IDENTITY_KEYS += ("tokenizer_revision",)
 
 _SECRET_FLAG = re.compile(r"--(api[-_]key|hf[-_]token)(?![\w-])")
 _SECRET_PARAMETER = re.compile(r"key|token|secret|password|^sig|^code$", re.IGNORECASE)
@@ -87,6 +88,7 @@ class ServerSettings(Settings):
     vllm_version: str | None = None
     revision: str | None = None
     tokenizer: str | None = None
+    tokenizer_revision: str | None = None
     served_name: str | None = None
     model_version: str | None = None
     gpus: Annotated[list[_Gpu | list[_Gpu]] | None, BeforeValidator(_gpu_list)] = None

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,6 +19,7 @@ SIZE_GIB = 10
 
 _log = logging.getLogger("pagemill")
 _DONE = "installed"
+_SHOW_EVERY_GIB = 0.2
 
 
 def cache_dir() -> Path:
@@ -58,10 +60,30 @@ def install_vllm(version: str) -> None:
 
 def _uv(version: str, *arguments: str) -> None:
     # It runs in the cache folder, so that the uv settings of the user's project do not apply.
-    done = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, text=True, cwd=cache_dir())
-    if done.returncode:
-        cause = re.sub(r"//[^/@\s]+@", "//", " ".join(done.stderr.split()))[-400:].rstrip(".")
+    command = [find_uv_bin(), "--color=never", "--no-progress", *arguments]
+    said: list[str] = []
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=cache_dir()) as process:
+        _show_progress(process.stderr or [], said)
+    if process.returncode:
+        cause = re.sub(r"//[^/@\s]+@", "//", " ".join(" ".join(said).split()))[-400:].rstrip(".")
         raise ServerError(
             f"vLLM {version} could not be installed ({cause}); check `vllm_version`, the network and the disk, "
             "or name your own vLLM in `command`."
         )
+
+
+def _show_progress(lines: Iterable[str], others: list[str]) -> None:
+    """uv names each large package as its download starts and as it ends."""
+    sizes_gib: dict[str, float] = {}
+    done_gib = shown_gib = 0.0
+    for line in lines:
+        if started := re.match(r"Downloading (\S+) \(([\d.]+)([MG])iB\)", line):
+            sizes_gib[started[1]] = float(started[2]) / (1024 if started[3] == "M" else 1)
+        elif ended := re.match(r" Download(?:ed|ing) (\S+)$", line):
+            done_gib += sizes_gib.get(ended[1], 0)
+            if done_gib - shown_gib >= _SHOW_EVERY_GIB:
+                _log.info("Downloaded %.1f of %.1f GiB of vLLM.", shown_gib := done_gib, sum(sizes_gib.values()))
+        elif line.startswith(("Resolved ", "Installed ")):
+            _log.info("vLLM: %s.", line.strip())
+        else:
+            others.append(line)

@@ -8,7 +8,9 @@ from pagemill.errors import PagemillError, ServerError, UsageError
 from pagemill.gateway.engines import extras
 from pagemill.gateway.engines.defaults import default_model
 from pagemill.gateway.engines.flags import parse_flags
-from pagemill.gateway.engines.launch import MAX_FALLBACK_ITEMS, Launch, check_gpu_memory, plan_launch, preview_launch
+from pagemill.gateway.engines.launch import MAX_FALLBACK_ITEMS, plan_launch, preview_launch
+from pagemill.gateway.engines.memory import check_gpu_memory, memory_share
+from pagemill.gateway.engines.plan import Launch
 from pagemill.gateway.engines.resolve import find_model, resolve_engine
 from tests.support.gpus import A100, RTX_5090, T4
 from tests.support.simulator import COMMAND
@@ -166,15 +168,16 @@ def test_the_memory_check_names_what_holds_the_gpu(server, machine):
     launch = preview_launch(server(replicas=2))
     with pytest.raises(ServerError, match=r"GPU 1 .* 21,920 MiB .* stop train.py \(pid 4242, 60,000 MiB\), choose"):
         check_gpu_memory(launch)
-    check_gpu_memory(launch, replica=0)
+    assert memory_share(launch, 0) == 0.92
     check_gpu_memory(preview_launch(server(replicas=2, gpu_memory_utilization=0.25)))
 
 
 def test_replicas_that_share_a_gpu_share_its_memory(server, machine):
     machine(A100)
     check_gpu_memory(preview_launch(server(replicas=2, gpus=[0, 0], gpu_memory_utilization=0.45)))
+    assert check_gpu_memory(preview_launch(server(replicas=2, gpus=[0, 0]))) == 0.46
     with pytest.raises(ServerError, match="gpu_memory_utilization"):
-        check_gpu_memory(preview_launch(server(replicas=2, gpus=[0, 0])))
+        check_gpu_memory(preview_launch(server(replicas=2, gpus=[0, 0], gpu_memory_utilization=0.6)))
 
 
 def test_auto_falls_back_for_a_small_run_and_says_so(server, embedded, caplog, tmp_path):
