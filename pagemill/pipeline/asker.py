@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from pagemill.blocking import each
@@ -39,24 +41,36 @@ class Asker:
         return [outcomes[index] for index in range(len(items))]
 
     async def ask(self, item: Item, fresh: bool = False) -> Outcome:
-        async def ask_text(text: str) -> Outcome:
-            return await self.loop.run(_Exchange(self, item, text, fresh))
-
         if not (item.is_document and self.task.merges_parts):
-            return await ask_text(item.text)
-        parts, cut = await split(self.budget, item, self.room)
-        outcomes = await each(parts or [""], ask_text, self.loop.info.slots)
-        outcome = outcomes[0] if len(outcomes) == 1 else await merged(self.task, outcomes)
-        outcome.input_truncated |= cut
-        return outcome
+            return await self.loop.run(_Exchange(self, item, fresh, _SHORTENINGS))
+        outcomes = await self._ask_parts(item, fresh, self.budget, _SHORTENINGS)
+        return outcomes[0] if len(outcomes) == 1 else await merged(self.task, outcomes)
+
+    async def _ask_parts(self, item: Item, fresh: bool, budget: Budget, splits: int) -> list[Outcome]:
+        """A part that the server finds too long is split again, so that none of the document is left out."""
+
+        async def ask_part(text: str) -> list[Outcome]:
+            part = replace(item, text=text)
+            outcome = await self.loop.run(exchange := _Exchange(self, part, fresh, 0))
+            if not (exchange.reply.too_long and splits and len(text) > 1):
+                return [outcome]
+            narrowed = await self.budget.narrowed(part, text, self.room, exchange.reply.context_tokens)
+            return await self._ask_parts(part, fresh, narrowed, splits - 1)
+
+        parts, cut = await split(budget, item, self.room)
+        outcomes = list(chain.from_iterable(await each(parts or [""], ask_part, self.loop.info.slots)))
+        outcomes[-1].input_truncated |= cut
+        return outcomes
 
 
 class _Exchange:
     """A bad reply gets one more try: with more room if it was cut off, and otherwise past the stored replies."""
 
-    def __init__(self, asker: Asker, item: Item, text: str, fresh: bool) -> None:
-        self._asker, self._item, self._text, self._fresh = asker, item, text, fresh
-        self._room, self._sent, self._shortenings = asker.room, text, 0
+    reply: Reply  # the last one
+
+    def __init__(self, asker: Asker, item: Item, fresh: bool, shortenings: int) -> None:
+        self._asker, self._item, self._fresh, self._shortenings = asker, item, fresh, shortenings
+        self._budget, self._room, self._sent = asker.budget, asker.room, item.text
         self._first: Outcome | None = None
 
     def blank_messages(self) -> Messages:
@@ -64,24 +78,24 @@ class _Exchange:
 
     async def request(self) -> Request:
         asker, item = self._asker, self._item
-        if not self._shortenings:
-            self._sent = await asker.budget.fit(item, self._text, self._room)
+        self._sent = await self._budget.fit(item, item.text, self._room)
         body = {"messages": asker.task.messages(item, self._sent), "max_tokens": self._room, **asker.options}
         return Request(body, self._fresh, item.image.digest if item.image else None)
 
     async def take(self, reply: Reply) -> Outcome | None:
-        if reply.too_long and not self._item.image and self._shortenings < _SHORTENINGS:
-            # The server cannot count for us, and the estimate was low.
-            self._sent, self._shortenings = self._sent[: len(self._sent) * 3 // 5], self._shortenings + 1
+        self.reply = reply
+        if reply.too_long and not self._item.image and self._shortenings:
+            self._budget = await self._asker.budget.narrowed(self._item, self._sent, self._room, reply.context_tokens)
+            self._shortenings -= 1
             return None
         outcome = await self._judged(reply)
-        outcome.sent, outcome.input_truncated = (self._sent,), len(self._sent) < len(self._text)
+        outcome.sent, outcome.input_truncated = (self._sent,), len(self._sent) < len(self._item.text)
         if self._first:
             outcome.attempts += self._first.attempts
         elif outcome.status in BAD_REPLY:
             more = self._asker.budget.output_room(2 * self._room) if outcome.status is Status.CUT_OFF else self._room
             self._fresh |= more == self._room
-            self._first, self._room, self._shortenings = outcome, more, 0
+            self._first, self._room = outcome, more
             return None
         return outcome
 
@@ -95,6 +109,11 @@ class _Exchange:
             outcome = Outcome(status, f"the server ended the reply with `{reply.finish_reason}`")
         else:
             outcome = await self._asker.task.judge(reply, self._asker.loop.info)
+        if reply.thought_in and outcome.status in BAD_REPLY:
+            outcome.error = (
+                f"the model wrote only in the reply's `{reply.thought_in}` field; turn thinking off, "
+                "check the server's reasoning parser, or raise max_output_tokens"
+            )
         if outcome.output is None and reply.content is not None:
             outcome.output = storable(reply.content)
         outcome.prompt_tokens, outcome.completion_tokens = reply.prompt_tokens, reply.completion_tokens

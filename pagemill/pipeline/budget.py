@@ -20,8 +20,8 @@ def estimate_tokens(text: str) -> int:
 
 
 class Budget:
-    def __init__(self, task: ModelTask, client: GatewayClient) -> None:
-        self._task, self._client = task, client
+    def __init__(self, task: ModelTask, client: GatewayClient, most_characters: int | None = None) -> None:
+        self._task, self._client, self._most_characters = task, client, most_characters
 
     def output_room(self, wanted: int) -> int:
         """The reply never takes more than three quarters of the context."""
@@ -32,11 +32,16 @@ class Budget:
         counted = await self._client.count_tokens(messages)
         return estimate_tokens(_prompt(messages)) if counted is None else counted + _TEMPLATE_TOKENS // 4
 
-    async def fit(self, item: Item, text: str, max_tokens: int) -> str:
+    async def narrowed(self, item: Item, text: str, max_tokens: int, context: int | None) -> "Budget":
+        """For a `text` that the server has found too long. `context` is its true one, where that has been learned."""
+        fitting = len(await self.fit(item, text, min(max_tokens, context // 3), context)) if context else len(text)
+        return Budget(self._task, self._client, fitting if fitting < len(text) else len(text) * 3 // 5)
+
+    async def fit(self, item: Item, text: str, max_tokens: int, context: int | None = None) -> str:
         """The longest start of `text` that leaves room for the reply."""
         if item.image:
             return text
-        context = self._client.info.context_tokens
+        text, context = text[: self._most_characters], context or self._client.info.context_tokens
         room = min(context - max_tokens, self._task.settings.max_input_tokens or context)
         # No token is shorter than a byte, so most pages need no counting.
         if len(_prompt(self._task.messages(item, text)).encode(errors="replace")) + _TEMPLATE_TOKENS <= room:

@@ -169,3 +169,25 @@ async def test_many_rejected_pages_keep_their_rows_where_the_server_is_sound():
     outcomes = await asker(server).ask_all([Item(f"bad {number}") for number in range(30)])
     assert [outcome.status for outcome in outcomes] == ["rejected"] * 30
     assert len(server.bodies) == 32
+
+
+@pytest.mark.parametrize("context", [1500, None])
+@pytest.mark.parametrize("is_document", [True, False])
+async def test_a_context_that_proves_shorter_splits_a_document_and_shortens_a_page(context, is_document):
+    def reply(body):
+        fits = server.tokens(body["messages"]) <= 1500
+        return '{"title": "t"}' if fits else Reply("rejected", "too long", too_long=True, context_tokens=context)
+
+    server, lines = ScriptedServer(reply, context=32768, counts=False), [f"Line {n}." for n in range(2000)]
+    outcome = await asker(server).ask(Item("\n".join(lines), is_document=is_document))
+    assert (outcome.status, outcome.input_truncated) == ("valid", not is_document)
+    assert ("\n".join(outcome.sent).splitlines() == lines) == is_document
+    if context:
+        assert len(server.bodies) == len(outcome.sent) + 1
+
+
+async def test_a_reply_that_is_all_thought_names_its_field():
+    server = ScriptedServer(lambda body: Reply(finish_reason="stop", thought_in="reasoning_content"))
+    outcome = await asker(server).ask(Item("page"))
+    assert outcome.status == "not_json"
+    assert "`reasoning_content` field" in outcome.error
