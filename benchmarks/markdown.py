@@ -14,8 +14,9 @@ import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from tokenizers import Tokenizer
@@ -31,8 +32,20 @@ _ARCHIVE = re.compile(r"^https?://web\.archive\.org/web/\w+/(?:https?://)?")
 _SHARES = ("fields", "snippets", "boilerplate", "tokens", "cpu_ms", "fallbacks")
 
 
-def _is_held_out(url: str) -> bool:
-    host = (urlsplit(_ARCHIVE.sub("http://", url)).hostname or "").removeprefix("www.")
+class LabelledPage(NamedTuple):
+    group: str
+    file: str
+    gold: dict[str, Any]
+    html: str
+
+
+def labelled_pages(web: Path) -> Iterator[LabelledPage]:
+    for group, file, gold in gold_pages(web):
+        yield LabelledPage(group, file, gold, decode_html(gzip.decompress((web / file).read_bytes()), None))
+
+
+def is_held_out(url: str | None) -> bool:
+    host = (urlsplit(_ARCHIVE.sub("http://", url or "")).hostname or "").removeprefix("www.")
     return int(hashlib.sha256(host.encode()).hexdigest(), 16) % 3 == 0
 
 
@@ -61,8 +74,7 @@ def measure(web: Path) -> list[dict[str, Any]]:
     tallies = {(name, part): (Counter(), Counter()) for name in BUILT_IN for part in ("all", "tuning", "held out")}
     for name in BUILT_IN:
         _timed(synthetic_page(0).decode(), None, name)  # Imports are not a page's cost.
-    for group, file, gold in gold_pages(web):
-        html = decode_html(gzip.decompress((web / file).read_bytes()), None)
+    for group, _, gold, html in labelled_pages(web):
         for name in BUILT_IN:
             converted, cpu_ms = _timed(html, gold["url"], name)
             values = _kept(group, gold, converted.markdown) | {
@@ -70,7 +82,7 @@ def measure(web: Path) -> list[dict[str, Any]]:
                 "cpu_ms": [cpu_ms],
                 "fallbacks": [not converted.converter.startswith(name)],
             }
-            for part in ("all", "held out" if _is_held_out(gold["url"] or "") else "tuning"):
+            for part in ("all", "held out" if is_held_out(gold["url"]) else "tuning"):
                 sums, counts = tallies[name, part]
                 sums.update({key: sum(each) for key, each in values.items()})
                 counts.update({key: len(each) for key, each in values.items()})

@@ -17,7 +17,7 @@ from pagemill.convert.html.settings import ConverterSettings
 from pagemill.errors import UsageError
 
 # Raise this whenever the Markdown of `pagemill` or `full` changes: fine-tunes depend on it.
-VERSION = "1"
+VERSION = "2"
 BUILT_IN = ("pagemill", "trafilatura", "full")
 _SET_BY_US = {"filecontent", "url", "output_format", "options", "config"}
 

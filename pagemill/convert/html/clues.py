@@ -1,16 +1,17 @@
 """The facts in a page's own elements: microdata, and nodes named like a price, SKU, brand, author or date."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
 from pagemill.convert.html import hints as hint
 from pagemill.convert.html.content import Content
-from pagemill.convert.html.inline import SEAM, Inline
-from pagemill.convert.html.json_ld import SCHEMA_ORG_KEYS
-from pagemill.convert.html.page import Clue, Page
+from pagemill.convert.html.inline import Inline
+from pagemill.convert.html.json_ld import SCHEMA_ORG_KEYS, Facts
+from pagemill.convert.html.marks import SEAM
+from pagemill.convert.html.page import Clue, Offer, Page
 from pagemill.convert.html.text import MONEY, squeeze
 
 _MAX_CLUES = 300
@@ -20,24 +21,38 @@ _NAMED_THINGS = re.compile(r"product|article|posting|recipe|event|book", re.I)
 _HINTS = {"price": hint.PRICE, "sku": hint.SKU, "brand": hint.BRAND, "author": hint.AUTHOR, "published": hint.DATE}
 _ELSEWHERE = hint.RELATED | hint.OVERLAY | hint.COMMENTS
 _LISTING = 6
+_OFFERED = ("price", "highest_price", "currency", "availability")
+_NOTE = re.compile(r"\^\d+")
 _ONLY_LABEL = re.compile(r"(?:(?:posted|written|by|von|par|author|autor|brands?|marke)\W*)+", re.I)
 _CODE = re.compile(r"(?:\D{0,25}[\s:#])?((?=\S*\d)[\w./-]{3,})")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d\d?[./]\d\d?[./]\d\d")
 
 
-def microdata_facts(page: Page, content: Content) -> Iterator[tuple[str, str]]:
+def microdata_facts(page: Page, content: Content, choose: Callable[[list[Offer]], Facts]) -> Facts:
+    offers: dict[int, Offer] = {}
     for clue in page.microdata[:_MAX_CLUES]:
         attributes = clue.node.attributes
         names = (attributes.get("itemprop") or attributes.get("property") or "").lower().split()
         key = next((SCHEMA_ORG_KEYS[name] for name in names if name in SCHEMA_ORG_KEYS), None)
-        if key in (None, "text", "description") or _against(clue, content) & hint.RELATED:
+        if key is None or key in ("text", "description") or _against(clue, content) & hint.RELATED:
             continue
-        kind = _scope(clue.node)
-        if kind is not None and (key != "name" or _NAMED_THINGS.search(kind)):
-            yield key, _value(clue.node)
+        if not (scope := _scope(clue.node)):
+            continue
+        kind, item = scope
+        value = _amount_text(clue.node) if key == "price" else _value(clue.node)
+        if key in _OFFERED or kind.lower().endswith("offer"):
+            if value:
+                offers.setdefault(item, {}).setdefault(key, value)
+        elif key != "name" or _NAMED_THINGS.search(kind):
+            yield key, value
+    yield from choose([*offers.values()])
 
 
-def element_facts(page: Page, content: Content, keys: set[str], near: bool = False) -> Iterator[tuple[str, str]]:
+def shown_price(page: Page, content: Content) -> str:
+    return next((price for _, price in element_facts(page, content, {"price"})), "")
+
+
+def element_facts(page: Page, content: Content, keys: set[str], near: bool = False) -> Facts:
     """For each key, the plausible node that is nearest to the page's title; with `near`, only if it is close by."""
     title = content.title or 0
 
@@ -70,34 +85,42 @@ def _price(node: LexborNode) -> str:
     """The one amount in a node, less any that is struck out. A node with several leaves it to its children."""
     if any(_is_old(outer) for outer in islice(_ancestry(node), 3)):
         return ""
-    text = node.text()
-    if len(text) > 2000:
+    amounts = set(MONEY.findall(text := _shown_text(node)))
+    return amounts.pop() if len(amounts) == 1 and len(text) <= 80 else ""
+
+
+def _amount_text(node: LexborNode) -> str:
+    return node.attributes.get("content") or _shown_text(node) or _value(node)
+
+
+def _shown_text(node: LexborNode) -> str:
+    """With its cents in place, and without old prices and footnote marks."""
+    if len(node.text()) > 2000:
         return ""
     inline = Inline()
     _gather(node, inline, depth=6)
-    amounts = set(MONEY.findall(text := inline.take()[1]))
-    return amounts.pop() if len(amounts) == 1 and len(text) <= 80 else ""
+    return _NOTE.sub("", inline.take()[1])
 
 
 def _gather(node: LexborNode, inline: Inline, depth: int) -> None:
     for child in node.iter(include_text=True):
-        if child.is_text_node:
-            inline.parts.append(child.text_content or "")
+        if text := child.text_content:
+            if text[0].isdigit():
+                inline.add_number(child, text)
+            else:
+                inline.parts.append(text)
         elif depth and child.is_element_node and child.tag not in ("script", "style") and not _is_old(child):
-            start = len(inline.parts)
-            _gather(child, inline, depth - 1)
-            if child.tag == "sup" or hint.name_hints(child.attributes.get("class") or "") & hint.CENTS:
-                inline.raised(start, is_cents=True)
-            inline.parts.append(SEAM)
+            start, hints = len(inline.parts), hint.of_element(child)
+            if not hints & hint.HIDDEN:
+                _gather(child, inline, depth - 1)
+            if hints & hint.SET_APART:
+                inline.set_apart(start, child, hints)
+            inline.parts.append(" " if child.tag == "br" else SEAM)
 
 
 def _is_old(node: LexborNode) -> bool:
-    attributes = node.attributes
-    hints = hint.name_hints(attributes.get("class") or "") | hint.name_hints(attributes.get("id") or "")
-    is_struck = (
-        node.tag in ("del", "s", "strike") or "line-through" in f"{attributes.get('style')}{attributes.get('class')}"
-    )
-    return is_struck or bool(hints & hint.OLD and (hints & hint.PRICE or node.tag == "span"))
+    hints = hint.of_element(node)
+    return bool(hints & hint.STRUCK or (hints & hint.OLD and (hints & hint.PRICE or node.tag == "span")))
 
 
 def _ancestry(node: LexborNode | None) -> Iterator[LexborNode]:
@@ -110,17 +133,17 @@ def _against(clue: Clue, content: Content) -> int:
     return content.junk[clue.position] if clue.position < len(content.junk) else 0
 
 
-def _scope(node: LexborNode) -> str | None:
-    """The type of the item that a property belongs to, or None if that is not the page's subject."""
-    kind = ""
+def _scope(node: LexborNode) -> tuple[str, int] | None:
+    """The type and identity of the item that a property belongs to, or None if that is not the page's subject."""
+    scope = None
     for parent in islice(_ancestry(node.parent), 40):
-        attributes = parent.attributes
-        if "itemscope" in attributes:
+        if parent.is_element_node and "itemscope" in parent.attrs:
+            attributes = parent.attributes
             itemtype = attributes.get("itemtype") or "thing"
             if _OTHER_THINGS.search(itemtype) or _OTHER_PROPERTIES.search(attributes.get("itemprop") or ""):
                 return None
-            kind = kind or itemtype
-    return kind
+            scope = scope or (itemtype, parent.mem_id)
+    return scope or ("", 0)
 
 
 def _value(node: LexborNode) -> str:

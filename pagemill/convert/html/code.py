@@ -9,6 +9,7 @@ from pagemill.convert.html.page import Block, Nest
 
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-|brush:\s*|sourceCode )([\w+#-]+)")
 _NO_LANGUAGE = {"default", "none", "plaintext", "auto", "undefined"}
+_SCRIPT_SIGNS = {"sup": "^", "sub": "_"}
 _NOT_CODE = "button, script, style, .linenos, .lineno, .line-number, .ln"
 
 
@@ -29,7 +30,7 @@ def _is_gutter(code: str) -> bool:
 
 def _text(pre: LexborNode) -> str:
     """Highlighters end a line with a newline, a <br> or a <div>."""
-    if pre.css_first(f"br, div, {_NOT_CODE}") is None:
+    if pre.css_first(f"br, div, sup, sub, {_NOT_CODE}") is None:
         return pre.text()
     for node in reversed(pre.css(_NOT_CODE)):
         if node.mem_id != pre.mem_id:
@@ -38,6 +39,8 @@ def _text(pre: LexborNode) -> str:
     for node in pre.traverse(include_text=True):
         if node.tag == "br" or (node.tag == "div" and parts and not parts[-1].endswith("\n")):
             parts.append("\n")
+        elif node.tag in _SCRIPT_SIGNS and parts and parts[-1][-1].isdigit():
+            parts.append(_SCRIPT_SIGNS[node.tag])
         elif text := node.text_content:
             parts.append(text)
     return "".join(parts)

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from itertools import compress, groupby
 
 from pagemill.convert.html import hints as hint
+from pagemill.convert.html.beside import keep_buy_box, keep_facts_beside
+from pagemill.convert.html.controls import NO, TICKED, UNTICKED, YES
 from pagemill.convert.html.junk import junk_hints
-from pagemill.convert.html.page import Block, Page, Region
+from pagemill.convert.html.page import SENTENCE, Block, Page, Region
 from pagemill.convert.html.text import has_money, letters
 
-_SENTENCE = 70  # characters outside links from which a block reads as prose
 _ARTICLE = 1500  # characters of prose from which a page is a text, and not a list or a form
 _LINK_RUN = 4
 _UNSEEN = hint.OVERLAY | hint.HIDDEN
 _STRAY = "|^<>‹›«»×·•/:,.()"
 _IMAGE = re.compile(r"!\[([^\]]*)\]\(\)")
-_LABELLED = re.compile(r"[^:：]{2,30}[:：]\W*\w")
+_SMALL_PRINT = re.compile(r"©|\b(?:all rights reserved|powered by|alle rechte)\b", re.I)
+_DIGIT = re.compile(r"\d")
+_SIGNS = (TICKED, UNTICKED, YES, NO)
 
 
 @dataclass(slots=True)
@@ -29,16 +32,21 @@ class Content:
 
 def main_content(page: Page) -> Content:
     blocks = page.blocks
-    prose = [_prose(block) for block in blocks]
+    prose = [_prose(block) if 3 * block.size >= SENTENCE else 0 for block in blocks]
     title = _title_heading(page)
     junk = junk_hints(page, prose, title)
     good = [0 if against else size for size, against in zip(prose, junk, strict=True)]
     span = _main_span(page, good, title)
     keep = [not against and span.start <= index < span.end for index, against in enumerate(junk)]
     _drop_link_runs(blocks, keep, good, span, title)
-    _keep_facts_beside(blocks, keep, junk, title or span.start)
+    if sum(compress(good, keep)) > _ARTICLE:
+        _drop_tail(blocks, keep)
+    keep_facts_beside(blocks, keep, junk, title or span.start)
+    keep_buy_box(blocks, keep, junk)
+    _drop_emptied_headings(blocks, keep)
     if title is not None:
         keep[title] = True
+        _keep_headline(blocks, keep, junk, title)
     if sum(block.size for block in compress(blocks, keep) if not block.level) < 5:
         keep = [wanted or against == hint.RELATED for wanted, against in zip(keep, junk, strict=True)]
     if not any(keep):
@@ -53,9 +61,9 @@ def main_content(page: Page) -> Content:
 
 def _prose(block: Block) -> int:
     size = block.size - block.linked
-    if size < _SENTENCE and block.plain[-1] >= "\u2e80":
+    if size < SENTENCE and block.plain[-1] >= "\u2e80":
         size *= 3  # An ideograph says as much as a short word.
-    return size if size >= _SENTENCE and block.linked * 2 < block.size and block.plain[:2] != "![" else 0
+    return size if size >= SENTENCE and block.linked * 2 < block.size and block.plain[:2] != "![" else 0
 
 
 def _title_heading(page: Page) -> int | None:
@@ -111,7 +119,9 @@ def _drop_link_runs(blocks: list[Block], keep: list[bool], good: list[int], span
             continue
         members = [blocks[index] for index in run]
         size = sum(block.size for block in members)
-        is_listing = any(has_money(block.plain) for block in members[:8]) or size > 30 * len(run)
+        is_listing = any(
+            has_money(it.plain) for it in members[:8] + blocks[run[-1] + 1 : run[-1] + 2]
+        ) or size > 30 * len(run)
         in_text = title is not None and title < run[0] < last_prose and len(run) <= 12 and span.hints
         is_all = size > prose and (span.hints or (run is longest and title is not None and title < run[0]))
         if not (in_text or (is_listing and prose < 2 * _ARTICLE) or (is_all and prose < _ARTICLE)):
@@ -123,23 +133,32 @@ def _is_link(block: Block) -> bool:
     return block.linked > 0.7 * block.size and block.kind != "table"
 
 
-def _keep_facts_beside(blocks: list[Block], keep: list[bool], junk: list[int], title: int) -> None:
-    """A price or a table of specifications often sits in a sidebar, with its stock line and its heading."""
-    beside = {
-        index
-        for index, block in enumerate(blocks)
-        if not keep[index] and not junk[index] & ~hint.ASIDE and block.linked * 2 <= block.size
-    }
-    for index in beside:
+def _drop_tail(blocks: list[Block], keep: list[bool]) -> None:
+    """The links, headings and small print that trail a text, where nothing names them a footer."""
+    for dropped, index in enumerate(reversed(list(compress(range(len(keep)), keep)))):
         block = blocks[index]
-        is_short = block.size < 2 * _SENTENCE and index > title - 15
-        is_pair = (
-            is_short and index + 1 in beside and all(_LABELLED.match(it.plain) for it in blocks[index : index + 2])
-        )
-        if block.kind in ("table", "term") or is_pair or (is_short and has_money(block.plain)):
-            keep[index] = True
-            for near in beside.intersection(range(index - 2, index + 4)):
-                keep[near] = keep[near] or blocks[near].size < _SENTENCE or blocks[near].nest is not None
+        is_bare = ((block.level and dropped) or block.linked * 2 > block.size) and not _DIGIT.search(block.plain)
+        if block.size > 3 * SENTENCE or block.kind == "table" or not (is_bare or _SMALL_PRINT.search(block.plain)):
+            return
+        keep[index] = False
+
+
+def _drop_emptied_headings(blocks: list[Block], keep: list[bool]) -> None:
+    """A heading goes with the menu or the teasers that were all it had."""
+    next_level = 1  # of the next block that is kept, where the page's end counts as a first heading
+    for index in range(len(blocks) - 2, -1, -1):
+        if keep[index + 1]:
+            next_level = blocks[index + 1].level
+        elif (block := blocks[index]).level >= next_level > 0 and blocks[index + 1].linked and not block.linked:
+            keep[index] = keep[index] and bool(_DIGIT.search(block.plain))
+
+
+def _keep_headline(blocks: list[Block], keep: list[bool], junk: list[int], title: int) -> None:
+    """A page may be declared by one name and headed by another."""
+    for index in range(title - 1, -1, -1) if blocks[title].level > 1 else ():
+        if blocks[index].level == 1:
+            keep[index] = keep[index] or not (blocks[index].linked or junk[index] & ~hint.ASIDE)
+            return
 
 
 def _tidied(blocks: list[Block]) -> list[Block]:
@@ -156,8 +175,16 @@ def _tidied(blocks: list[Block]) -> list[Block]:
         if image and (image[1] in counts or plain in seen):
             continue
         follows_copy, is_copy = is_copy or (kept and kept[-1].plain == plain), plain in seen
-        if is_copy and follows_copy and block.size > _SENTENCE and counts[plain] == 2 and block.kind != "code":
+        if is_copy and follows_copy and block.size > SENTENCE and counts[plain] == 2 and block.kind != "code":
             continue
         seen.add(plain)
+        if (
+            block.nest
+            and kept
+            and kept[-1].plain in _SIGNS
+            and kept[-1].nest is block.nest
+            and block.kind in ("line", "paragraph")
+        ):
+            block.text = f"{kept.pop().plain} {block.text}"
         kept.append(block)
     return kept

@@ -17,10 +17,12 @@ from pagemill.convert.html.choice import (
 from pagemill.convert.html.content import Content, main_content
 from pagemill.convert.html.front_matter import front_matter
 from pagemill.convert.html.limits import MAX_DEPTH, within_limits
-from pagemill.convert.html.page import Page
+from pagemill.convert.html.page import Block, Page
 from pagemill.convert.html.reader import read_page
 from pagemill.convert.html.render import render
+from pagemill.convert.html.script_data import script_data
 from pagemill.convert.html.settings import ConverterSettings
+from pagemill.convert.html.shell import Shell
 from pagemill.convert.html.text import SURROGATE
 from pagemill.errors import ItemError
 
@@ -47,8 +49,10 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
     ours = converter_version(settings, root)
     if settings.name == "full":
         page = read_page(parseable, url, settings.links, skip_menus=False)
-        return Converted(_with_facts(page, main_content(page), render(page.blocks)), ours)
-    page, content, body = _by_us(parseable, url, settings.links)
+        content = main_content(page)
+        return Converted(_with_facts(page, content, _body(page, content, page.blocks)), ours)
+    page, content = _by_us(parseable, url, settings.links)
+    body = _body(page, content, content.blocks)
     if settings.fallback and len(body) < _TOO_LITTLE and content.doubtful_prose > 2 * _TOO_LITTLE:
         with suppress(Exception):  # Whatever stops the fallback, our little is better than nothing.
             other = _by_trafilatura(parseable, url if settings.links else None, {"include_links": settings.links})
@@ -57,12 +61,21 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
     return Converted(_with_facts(page, content, body), ours)
 
 
-def _by_us(html: bytes, url: str | None, links: bool, skip_menus: bool = True) -> tuple[Page, Content, str]:
+def _by_us(html: bytes, url: str | None, links: bool, skip_menus: bool = True) -> tuple[Page, Content]:
     page = read_page(html, url, links, skip_menus)
     content = main_content(page)
     if page.menus_skipped and sum(block.size for block in content.blocks) < _TOO_LITTLE:
         return _by_us(html, url, links, skip_menus=False)
-    return page, content, render(content.blocks)
+    return page, content
+
+
+def _body(page: Page, content: Content, blocks: list[Block]) -> str:
+    """The blocks; or, for a shell, the data that its scripts would show."""
+    shell = Shell(page, content)
+    data = script_data(page) if shell.wants_data else ""
+    if not data:
+        return "" if shell.is_empty else render(blocks)
+    return f"{render([block for block in blocks if block not in shell.placeholders])}\n\n{data}".lstrip()
 
 
 def _with_facts(page: Page, content: Content, body: str) -> str:

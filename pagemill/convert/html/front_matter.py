@@ -8,6 +8,7 @@ from pagemill.convert.html.clues import element_facts, microdata_facts
 from pagemill.convert.html.content import Content
 from pagemill.convert.html.json_ld import json_ld_facts
 from pagemill.convert.html.labels import labelled_facts, script_fact
+from pagemill.convert.html.offers import Shop
 from pagemill.convert.html.page import Page
 from pagemill.convert.html.text import SURROGATE, letters, squeeze
 
@@ -61,7 +62,8 @@ def _facts(page: Page, content: Content) -> dict[str, str]:
 
     def add(candidates: Iterable[tuple[str, str]]) -> None:
         for key, value in candidates:
-            if key not in facts and (value := _cleaned(key, value)):
+            is_another_range = key == "highest_price" and next(reversed(facts), "") != "price"
+            if key not in facts and not is_another_range and (value := _cleaned(key, value)):
                 facts[key] = value
 
     add(_declared(page, content))
@@ -79,10 +81,12 @@ def _facts(page: Page, content: Content) -> dict[str, str]:
 def _declared(page: Page, content: Content) -> Iterator[tuple[str, str]]:
     yield "title", page.title
     yield "url", page.canonical or page.meta.get("og:url", "")
+    shop = Shop(page, content)
     if page.json_ld:
         heading = page.blocks[content.title].plain if content.title is not None else ""
-        yield from json_ld_facts(page.json_ld, letters(page.title + heading + page.meta.get("og:title", "")))
-    yield from microdata_facts(page, content)
+        titles = letters(page.title + heading + page.meta.get("og:title", ""))
+        yield from json_ld_facts(page.json_ld, titles, shop.facts)
+    yield from microdata_facts(page, content, shop.facts)
     yield from ((key, page.meta[name]) for name, key in _META_KEYS if name in page.meta)
     if _AUTHOR_LABEL.search(page.meta.get("twitter:label1", "")):
         yield "author", page.meta.get("twitter:data1", "")

@@ -3,62 +3,85 @@
 import re
 from urllib.parse import quote, urljoin
 
-from pagemill.convert.html.text import MONEY, squeeze
+from selectolax.lexbor import LexborNode
 
-# Private marks, which stand until the block ends. The parser never yields NUL or a surrogate.
-BREAK = "\0"
-SEAM = "\ud800"  # between two elements that touch, where style sheets usually make a gap
-_LINK = "\ud801"
-_TARGET = "\ud802"
-_SOURCE = "\ud803"
-_END = "\ud804"
+from pagemill.convert.html import hints as hint
+from pagemill.convert.html import marks as mark
+from pagemill.convert.html.digits import bare, ends_in_digit, gap_before, is_in_price, settle
+from pagemill.convert.html.marks import BREAK, END, LINK, SEAM, SHUT, SOURCE, TARGET
+from pagemill.convert.html.text import squeeze
 
-_GLUED = re.compile(rf"(?<=\w[a-zß-ÿа-я:]){SEAM}+(?=[A-ZÀ-ÞА-Я\d$€£])|(?<=[\d€%]){SEAM}+(?=[\d$€£]|[A-Z][a-z])")
-_SPLIT_NUMBER = re.compile(rf"\*\*([^*\s]{{0,12}}\d)\*\*(?={SEAM}?[.,]\d)")
-_LINK_MARKS = re.compile(f"{_LINK}|{_TARGET}[^{_END}]*{_END}")
+# It begins with the mark, so that the search goes from seam to seam.
+_GLUED = re.compile(
+    rf"{SEAM}(?:(?<=\w[a-zß-ÿа-я:]{SEAM}){SEAM}*(?=[A-ZÀ-ÞА-Я\d$€£])|(?<=[\d€%]{SEAM}){SEAM}*(?=[$€£]|[A-Z][a-z])"
+    rf"|(?<=%{SEAM}){SEAM}*(?=\d))"
+)
+_SPLIT_NUMBER = re.compile(rf"(\*\*?)([^*\s]{{0,12}}\d[.,]?)\1(?={SEAM}?[.,]?\d)")
+_LINK_MARKS = re.compile(f"{LINK}|{TARGET}[^{END}]*{END}")
 _BACKTICKS = re.compile("`+")
-_IMAGE_SOURCE = re.compile(f"{_SOURCE}[^{_END}]*{_END}")
-_AS_MARKDOWN = str.maketrans({_LINK: "[", _TARGET: "](", _SOURCE: "", _END: ")"})
-_ENDS_IN_WHOLE_NUMBER = re.compile(r"(?<![.,\d])\d+(?:[.,]\d{3})*$")
+_IMAGE_SOURCE = re.compile(f"{SOURCE}[^{END}]*{END}")
+_AS_MARKDOWN = str.maketrans({LINK: "[", TARGET: "](", SOURCE: "", END: ")"})
+_NUMERIC = re.compile(r"[-−–+.,]?\d|.*\d$|[-−]?[ijkmnxy]$", re.S)
+_NUMBER_SO_FAR = re.compile(r"\d[.,]?$")
+_LONGEST_RUN = 40
 
 
 class Inline:
     def __init__(self) -> None:
         self.parts: list[str] = []
+        self._last_note = 0
 
     def take(self) -> tuple[str, str]:
         """The Markdown so far, with and without link targets, and starts afresh."""
         text = "".join(self.parts)
         self.parts.clear()
-        if "**" in text:
-            text = _SPLIT_NUMBER.sub(r"\1", text.replace(f"**{SEAM}**", SEAM))
-        if not text.isascii():
-            if SEAM in text:
-                text = _GLUED.sub(" ", text).replace(SEAM, "")
-            if _END in text:
-                return _lines(text.translate(_AS_MARKDOWN)), _lines(_unlinked(text))
-        text = _lines(text)
+        if "*" in text:
+            text = _SPLIT_NUMBER.sub(r"\2", text.replace(f"**{SEAM}**", SEAM))
+        if SHUT in text:
+            text = settle(text)
+        if SEAM in text:
+            text = _GLUED.sub(" ", text).replace(SEAM, "")
+        if END in text:
+            return _lines(text.translate(_AS_MARKDOWN)), _lines(_unlinked(text))
+        text = _lines(text) if BREAK in text else squeeze(text)
         return text, text
 
-    def size_from(self, start: int) -> int:
+    def seen_from(self, start: int) -> str:
         text = "".join(self.parts[start:])
-        return len(" ".join((_unlinked(text) if _END in text else text).split()))
+        return " ".join((_unlinked(text) if END in text else text).split())
+
+    def add_number(self, node: LexborNode, text: str) -> None:
+        """Adds a text that begins with a digit."""
+        if ends_in_digit("".join(self.parts[-4:])) and (gap := gap_before(node)):
+            run = text.rstrip()
+            text = f"{gap}{run}{SHUT}{text[len(run) :]}"
+        self.parts.append(text)
 
     def wrap(self, start: int, before: str, after: str) -> None:
         """Puts marks round the parts from `start` on. White space stays outside, as Markdown requires."""
         text = "".join(self.parts[start:])
         core = text.strip().strip(f"{BREAK}{SEAM} ").strip()
-        if core and (before == _LINK or BREAK not in core):
+        if core and (before == LINK or BREAK not in core):
             left, _, right = text.partition(core)
             self.parts[start:] = [f"{left}{before}{core}{after}{right}"]
 
-    def emphasise(self, start: int, mark: str) -> None:
-        """Part of a word stays bare, so that a value is never split by marks."""
+    def emphasise(self, start: int, stars: str) -> None:
+        """Part of a word or number stays bare, so that a value is never split by marks."""
         text = "".join(self.parts[start:])
-        if text[:1].isalnum() and start and self.parts[start - 1][-1:].isalnum():
+        if "*" in text or len(text.strip()) < 2 or mark.RAISED <= text[0] <= SHUT:
             return
-        if mark[0] not in text and (len(text.strip()) > 1 or mark == "~~"):
-            self.wrap(start, mark, mark)
+        if start and text[0].isalnum():
+            before = "".join(self.parts[max(start - 2, 0) : start])
+            if before[-1:].isalnum() or (text[0].isdigit() and _NUMBER_SO_FAR.search(before.rstrip(SEAM)[-2:])):
+                return
+        self.wrap(start, stars, stars)
+
+    def strike(self, start: int) -> None:
+        lines = "".join(self.parts[start:]).replace("~~", "").split(BREAK)
+        del self.parts[start:]
+        for number, line in enumerate(lines):
+            self.parts += [BREAK, line] if number else [line]
+            self.wrap(len(self.parts) - 1, "~~", "~~")
 
     def code(self, start: int) -> None:
         text = "".join(self.parts[start:]).replace(SEAM, "")
@@ -71,23 +94,38 @@ class Inline:
         text = "".join(self.parts[start:])
         if text.count("[") != text.count("]"):
             self.parts[start:] = [text.replace("[", "\\[").replace("]", "\\]")]
-        self.wrap(start, _LINK, f"{_TARGET}{target}{_END}")
+        self.wrap(start, LINK, f"{TARGET}{target}{END}")
 
     def image(self, alt: str, target: str) -> None:
         alt = alt.replace("[", "(").replace("]", ")")
-        self.parts.append(f" ![{alt}]({_SOURCE}{target}{_END} " if target else f" ![{alt}]() ")
+        self.parts.append(f" ![{alt}]({SOURCE}{target}{END} " if target else f" ![{alt}]() ")
 
-    def raised(self, start: int, is_cents: bool) -> None:
-        """Keeps $19<sup>99</sup> and 10<sup>3</sup> from reading as 1999 and 103."""
-        digits = "".join(self.parts[start:]).strip()
-        before = "".join(self.parts[max(start - 6, 0) : start]).replace(SEAM, "")[-24:]
-        if not digits.lstrip("-−").isdigit() or not before[-1:].isdigit():
-            return
-        is_cents = is_cents or any(amount.end() == len(before) for amount in MONEY.finditer(before))
-        if len(digits) == 2 and is_cents and _ENDS_IN_WHOLE_NUMBER.search(before):
-            self.parts[start:] = [f",{digits}" if before[-4:-3] == "." else f".{digits}"]
-        elif not is_cents:
-            self.parts[start:] = [f"^{digits}"]
+    def set_apart(self, start: int, node: LexborNode, hints: int) -> None:
+        """Marks what is raised, lowered or small, for only the whole block tells 19.99 from 19^99."""
+        text = "".join(self.parts[start:])
+        text = settle(text) if SHUT in text else text
+        run = bare(text).strip()
+        if len(run) <= _LONGEST_RUN and _NUMERIC.match(run):
+            self.parts[start:] = [text]
+            self.wrap(start, self._kind_of_run(run, node, hints), SHUT)
+
+    def _kind_of_run(self, run: str, node: LexborNode, hints: int) -> str:
+        if hints & hint.LOWERED and not is_in_price(node):
+            return mark.LOWERED
+        if hints & hint.RAISED and not hints & hint.CENTS and self._is_note(run, node, hints):
+            return mark.NOTE
+        if len(run) == 2 and run.isdigit() and is_in_price(node):
+            return mark.CENTS
+        return mark.RAISED if hints & hint.RAISED else mark.LOWERED if hints & hint.LOWERED else mark.SMALL
+
+    def _is_note(self, run: str, node: LexborNode, hints: int) -> bool:
+        """A footnote's mark is named so, is a link, or goes on counting from the marks before it."""
+        if run.isdecimal() and run[0] != "0" and (len(run) == 1 or int(run) == self._last_note + 1):
+            self._last_note = int(run)
+            return True
+        parent = node.parent
+        is_all_of_a_link = parent is not None and parent.tag == "a" and parent.text().strip() == run
+        return bool(hints & hint.NOTE) or is_all_of_a_link or node.css_first("a") is not None
 
 
 def fence(code: str, shortest: int) -> str:
@@ -111,6 +149,4 @@ def _unlinked(text: str) -> str:
 
 
 def _lines(text: str) -> str:
-    if BREAK not in text:
-        return squeeze(text)
     return re.sub(r"\n{3,}", "\n\n", "\n".join(map(squeeze, text.split(BREAK))).strip())

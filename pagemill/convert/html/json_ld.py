@@ -1,19 +1,19 @@
 """The facts in a page's JSON-LD. Any shape of JSON, and any that is broken, is read as far as it goes."""
 
 import html
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from pagemill.convert.html.js_values import JSON
+from pagemill.convert.html.page import Offer
 from pagemill.convert.html.text import letters
 
 _MAX_OBJECTS = 2000
+_MAX_OFFERS = 300
 _LONGEST_TEXT = 20_000
 _WRAPPING = re.compile(r"^\s*(?://|/\*)?\s*(?:<!--|<!\[CDATA\[)\s*(?:\*/)?")
 _TRAILING_COMMA = re.compile(r",\s*+(?=[}\]])")
-# Numbers stay as written: 19.90 must not become 19.9.
-_DECODER = json.JSONDecoder(strict=False, parse_float=str, parse_int=str, parse_constant=lambda _: None)
 _PRODUCT = re.compile(r"product(?:group|model)?$|vehicle|^car$|^book$|application$")
 _WORK = re.compile(r"article|posting|recipe|event|course|movie|question|review$|report|howto|episode")
 _PAGE = re.compile(r"page$|video|creativework")
@@ -59,20 +59,34 @@ _RATING_KEYS = {"ratingvalue": "rating", "reviewcount": "reviews", "ratingcount"
 # The same vocabulary serves microdata.
 SCHEMA_ORG_KEYS = _PRODUCT_KEYS | _OFFER_KEYS | _WORK_KEYS | _RATING_KEYS
 
+_VARIANT_KEYS = _PRODUCT_KEYS | _OFFER_KEYS | {"url": "url", "size": "size"}
+_OTHER_PRICE = re.compile("list|strike|msrp|srp|minimum", re.I)
+
 _Object = dict[str, Any]
+Facts = Iterator[tuple[str, str]]
 
 
-def json_ld_facts(scripts: list[str], titles: str) -> Iterator[tuple[str, str]]:
+def json_ld_facts(scripts: list[str], titles: str, choose: Callable[[list[Offer]], Facts]) -> Facts:
     """Pairs of a front-matter key and a value, best first. `titles` holds the letters of the page's titles."""
     objects = [found for script in scripts for found in _objects(_parse(script))]
     by_id = {it["@id"]: it for it in objects if isinstance(it.get("@id"), str) and "name" in it}
-    if product := _own_product([it for it in objects if _is(it, _PRODUCT)], titles):
-        yield from _values(product, _PRODUCT_KEYS | _WORK_KEYS, by_id)
-        yield from _offer_facts(product, by_id)
+    product = _own_product(products := [it for it in objects if _is(it, _PRODUCT)], titles)
+    if product:
+        # Some shops list each variant as a product of the same name.
+        variants = [it for it in products if it.get("name") == product.get("name") and "offers" in it] or [product]
+        offers = [offer for variant in variants for offer in _offers(variant, by_id)][:_MAX_OFFERS]
+        own = dict(reversed([*_values(product, _PRODUCT_KEYS | _WORK_KEYS, by_id)]))
+        if len(offers) > 1:
+            yield from choose(offers)
+            varying = {key for key in own if len({offer.get(key) for offer in offers}) > 1 and key != "name"}
+            own = {key: value for key, value in own.items() if len(variants) == 1 or key not in varying}
+        yield from own.items()
+        if len(offers) == 1:
+            yield from choose(offers)
         yield from _values(_first(product.get("aggregaterating")), _RATING_KEYS, by_id)
     for work in [it for it in objects if _is(it, _WORK) and not (product and "reviewrating" in it)][:1]:
         yield from _values(work, _WORK_KEYS | {"name": "name"}, by_id)
-        yield from _offer_facts(work, by_id)
+        yield from choose(_offers(work, by_id))
     for page in [it for it in objects if _is(it, _PAGE)][:2]:
         yield from _values(page, _WORK_KEYS, by_id)
 
@@ -81,7 +95,7 @@ def _parse(script: str) -> Any:
     text = _WRAPPING.sub("", script.strip(), count=1).strip()
     for mend in (str, lambda broken: _TRAILING_COMMA.sub("", broken), html.unescape):
         try:
-            return _DECODER.raw_decode(mend(text))[0]
+            return JSON.raw_decode(mend(text))[0]
         except (ValueError, RecursionError):
             continue
     return None
@@ -122,14 +136,32 @@ def _own_product(products: list[_Object], titles: str) -> _Object | None:
     return products[0] if products and len(set(names)) <= 2 else None
 
 
-def _offer_facts(thing: _Object, by_id: dict[str, _Object]) -> Iterator[tuple[str, str]]:
-    variant = _first(thing.get("hasvariant"))
-    offer = _first(thing.get("offers")) or _first(variant.get("offers"))
-    for part in (offer, _first(offer.get("pricespecification")), _first(offer.get("offers")), thing, variant):
-        yield from _values(part, _OFFER_KEYS, by_id)
+def _each(value: Any) -> list[_Object]:
+    return [thing for it in (value[:_MAX_OFFERS] if isinstance(value, list) else [value]) if (thing := _first(it))]
 
 
-def _values(thing: _Object, keys: dict[str, str], by_id: dict[str, _Object]) -> Iterator[tuple[str, str]]:
+def _offers(thing: _Object, by_id: dict[str, _Object], depth: int = 3) -> list[Offer]:
+    """One for each variant and seller. What an offer does not state, it has from the thing that holds it."""
+    prices = [it for it in _each(thing.get("pricespecification")) if not _OTHER_PRICE.search(str(it.get("pricetype")))]
+    stated = [
+        pair
+        for part in (thing, *prices[:1], _first(thing.get("itemoffered")))
+        for pair in _values(part, _VARIANT_KEYS, by_id)
+    ]
+    own = dict(reversed(stated))
+    variants = [it for it in _each(thing.get("hasvariant")) if "offers" in it]
+    parts = variants or _each(thing.get("offers")) if depth else []
+    offers = [offer for part in parts for offer in _offers(part, by_id, depth - 1)][:_MAX_OFFERS]
+    if not any("price" in offer for offer in offers):
+        offers = offers or [{}]
+    elif "highest_price" in own and len(offers) == 1:
+        return [offers[0] | own]
+    else:
+        own = {key: value for key, value in own.items() if key not in ("price", "highest_price")}
+    return [own | offer for offer in offers]
+
+
+def _values(thing: _Object, keys: dict[str, str], by_id: dict[str, _Object]) -> Facts:
     for name, key in keys.items():
         if name in thing and (text := _text(thing[name], by_id)):
             yield key, text

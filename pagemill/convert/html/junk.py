@@ -15,6 +15,8 @@ _AGAINST = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.ASIDE |
 _PARAGRAPH = 300  # characters
 _ARTICLE = 2000
 _PRIVACY = re.compile(r"cookie|consent|privacy|datenschutz", re.I)
+_FORUM = re.compile(r"[/.](?:forums?|community|discuss(?:ions?)?|threads?|questions)[/.]")
+_THREAD = re.compile("DiscussionForumPosting|QAPage")
 _COOKIE_NOTICE = re.compile(
     r"\b(?:we|site|website|webseite|seite|wir|nous|sitio|sito)\b[^.]{0,30}\b(?:us[ea]\w*|utili\w+|verwende\w|nutz\w+)\b"
     r"[^.]{0,20}\bcookies\b",
@@ -23,7 +25,8 @@ _COOKIE_NOTICE = re.compile(
 _RELATED_HEADING = re.compile(
     r"(?:related|similar|recommended|popular|trending|most (?:read|popular))(?: \w+)?$|you (?:may|might) (?:also|like)"
     r"|customers (?:who|also)|people also|recently viewed|more (?:from|stories|like)|frequently bought|read next"
-    r"|ähnliche|das könnte|weitere artikel|mehr zum thema|kunden kauften|articles similaires|vous aimerez"
+    r"|ähnliche|verwandte|empfohlene|das könnte|weitere (?:artikel|beiträge)|mehr zum thema"
+    r"|kunden kauften|articles similaires|vous aimerez"
     r"|(?:productos|artículos) relacionados|похожие",
     re.I,
 )
@@ -48,7 +51,7 @@ def junk_hints(page: Page, prose: list[int], title: int | None) -> list[int]:
     junk = [0] * len(blocks)
     if suspects:
         _Judge(page, prose, title, suspects).mark(junk)
-        _keep_discussion(prose, junk)
+        _keep_discussion(page, prose, junk)
     if not _PRIVACY.search(page.title):
         for index, block in enumerate(blocks):
             if "ookies" in block.plain and block.size < 2 * _PARAGRAPH and _COOKIE_NOTICE.search(block.plain):
@@ -99,6 +102,8 @@ class _Judge:
         prose = self._prose(region)
         if prose > max(0.6 * self._prose.total, _PARAGRAPH) and not (against & hint.FOOTER and prose < _ARTICLE / 2):
             return True
+        if against == hint.CHROME and prose > max(_ARTICLE / 2, 0.7 * size):
+            return True
         if against == hint.FOOTER and size < _PARAGRAPH and self._is_local_footer(region):
             return True
         if against & hint.FOOTER or self._linked(region) > 0.15 * size:
@@ -140,8 +145,8 @@ def _related_sections(blocks: list[Block], title: int | None) -> list[Region]:
     return sections
 
 
-def _keep_discussion(prose: list[int], junk: list[int]) -> None:
-    """Under a full article, comments are an appendix. Under a short post, they are the page."""
+def _keep_discussion(page: Page, prose: list[int], junk: list[int]) -> None:
+    """Under a full article, comments are an appendix. Under a short post or in a forum, they are the page."""
     own = sum(size for size, against in zip(prose, junk, strict=True) if not against)
-    if own < _ARTICLE:
+    if own < _ARTICLE or _FORUM.search(page.canonical) or any(map(_THREAD.search, page.json_ld)):
         junk[:] = [against & ~hint.COMMENTS for against in junk]

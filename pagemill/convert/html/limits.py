@@ -8,9 +8,12 @@ from pagemill.errors import ItemError
 
 MAX_DEPTH = 10_000
 MAX_ELEMENTS = 500_000
-_MAX_OPEN_FORMATTING = 200
+_MAX_OPEN_FORMATTING = 400
 
 _FORMATTING = re.compile(rb"<(/?)(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?:\s[^<>]*)?>", re.I)
+_OPENS_FORMATTING = re.compile(
+    rb"<(?=[bcefinstuBCEFINSTU])(?i:[bisu]|big|code|em|font|nobr|small|str(?:ike|ong)|tt)[\s>]"
+)
 _TAG = re.compile(
     rb"<(?:(script|style|textarea)\b.*?(?:</\1|\Z)|!--.*?(?:-->|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+>)", re.I | re.S
 )
@@ -27,11 +30,10 @@ def within_limits(html: bytes, scan_above: int = 2 * MAX_DEPTH) -> bytes:
 
     A page with fewer tags than `scan_above` parses fast enough, and our reader then refuses it by its true depth.
     """
-    closing = html.count(b"</")
-    opening = html.count(b"<") - closing
-    if opening - closing > 2 * _MAX_OPEN_FORMATTING:
+    tags = html.count(b"<")
+    if tags > _MAX_OPEN_FORMATTING and len(_OPENS_FORMATTING.findall(html)) > _MAX_OPEN_FORMATTING:
         html = _without_runaway_formatting(html)
-    if opening > scan_above:
+    if tags > scan_above and tags - html.count(b"</") > scan_above:
         _scan(html)
     return html
 

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+SENTENCE = 70  # characters outside links from which a block reads as prose
+
+Attributes = dict[str, str | None]
+Offer = dict[str, str]  # by the keys of the front matter
 Kind = Literal["paragraph", "line", "heading", "code", "table", "term"]
 
 
@@ -26,6 +30,7 @@ class Block:
     linked: int  # those of them inside links
     nest: Nest | None
     level: int = 0  # of a heading
+    anchors: str = ""  # the text of its links, less that of its buttons
 
 
 @dataclass(slots=True)
@@ -49,6 +54,7 @@ class Clue:
 @dataclass(slots=True)
 class Page:
     html: bytes
+    tree: LexborHTMLParser
     menus_skipped: bool = False
     title: str = ""
     canonical: str = ""
@@ -58,3 +64,5 @@ class Page:
     microdata: list[Clue] = field(default_factory=list)
     meta: dict[str, str] = field(default_factory=dict)
     json_ld: list[str] = field(default_factory=list)
+    scripts: list[LexborNode] = field(default_factory=list)  # all but JSON-LD
+    chosen: list[str] = field(default_factory=list)  # the labels and values of selected options and ticked boxes

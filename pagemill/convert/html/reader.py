@@ -1,149 +1,179 @@
 """Reads HTML into a `Page` in one pass. It keeps its own stack, so no depth of nesting can overflow Python's."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from pagemill.convert.html import hints as hint
-from pagemill.convert.html.builder import Attributes, Builder
-from pagemill.convert.html.inline import SEAM, absolute
+from pagemill.convert.html.builder import OPENERS, READ_WHOLE, Builder, Opener
+from pagemill.convert.html.hints import BOX, FACT, HIDDEN, LABELLED, PANEL, RARE_ATTRIBUTES, name_hints
+from pagemill.convert.html.inline import absolute
 from pagemill.convert.html.limits import MAX_DEPTH, too_deep
-from pagemill.convert.html.page import Clue, Page
+from pagemill.convert.html.marks import SEAM
+from pagemill.convert.html.page import Attributes, Block, Clue, Page
+from pagemill.convert.html.placing import parse, place_content
+from pagemill.convert.html.skipping import SKIPPABLE, Skipper
+from pagemill.convert.html.styles import Styles
 from pagemill.convert.html.text import squeeze, word_set
+from pagemill.convert.html.writer import CLOSED_HINTS, Closing
 
-_IGNORED = word_set(
-    "-comment script style svg template iframe canvas audio video noembed noframes datalist textarea rp map source "
-    "track"
-)
-_METADATA = frozenset({"meta", "link", "title"})
+_IGNORED = word_set("script style template canvas audio video noembed noframes datalist rp map source track")
+_METADATA = word_set("meta link title")
 _BLOCKS = word_set(
     "address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noscript ol p pre section summary table "
+    "footer form h1 h2 h3 h4 h5 h6 header hgroup hr iframe legend li main menu nav ol p pre section summary table "
     "tbody td tfoot th thead tr ul xmp"
 )
-_NO_CHILDREN = frozenset({"br", "hr", "img", "input"}) | Builder.READ_WHOLE
-_NO_TEXT = frozenset({"head", "table", "tbody", "thead", "tr"})  # White space in them means nothing.
-_NOTHING: Iterator[LexborNode] = iter(())
+_MAY_BE_ICONS = word_set("i span div td em b abbr")
 # In XHTML these may close themselves; read as HTML, they would swallow the page.
 _SELF_CLOSED = re.compile(rb"<(script|title|textarea|iframe|style)(\s[^<>]{0,500})?/>", re.I)
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|left\s*:\s*-\d{4}", re.I)
-_MENU = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.RELATED | hint.HEADER
-_MAX_MENU_CHECKS = 200
-_ANNOTATIONS = frozenset({"style", "role", "hidden", "itemprop", "rel", "data-testid", "data-test", "property"})
+_ANNOTATIONS = RARE_ATTRIBUTES | {"itemprop", "property", "aria-label", "title", "aria-controls"}
 
-# What to go back to when an element ends: its siblings, its closing step, its hints, and its first block and part.
-_Frame = tuple[Iterator[LexborNode], tuple[Callable[[Any], None], Any] | None, int, bool, int, int]
+
+# A tag's name, its hints, whether it is a block, its opener, and whether it holds no running text.
+_Tag = tuple[str, int, bool, Opener | None, bool]
+
+
+def _tags_by_id() -> dict[int, _Tag]:
+    """A node's id is several times cheaper to get than its name."""
+    tree, special = parse(b""), _IGNORED | _METADATA | {"iframe"}
+    names = special | _BLOCKS | _MAY_BE_ICONS | OPENERS.keys() | hint.TAG_HINTS.keys()
+    tags = ((it, hint.TAG_HINTS.get(it, 0), it in _BLOCKS, OPENERS.get(it), it in special) for it in names)
+    return {tree.create_node(tag[0]).tag_id: tag for tag in tags}
+
+
+_TEXT, _COMMENT = (node.tag_id for node in parse(b"<p>a<!---->").tags("p")[0].iter(include_text=True))
+_TAGS: dict[int, _Tag] = _tags_by_id() | {_COMMENT: ("-comment", 0, False, None, True)}
+_OTHER_TAG: _Tag = ("span", 0, False, None, False)
+
+# What to go back to when an element ends: itself, its closing step, its hints, and its first block and part.
+_Frame = tuple[LexborNode, Closing, int, bool, int, int]
 
 
 def read_page(html: bytes, url: str | None, links: bool, skip_menus: bool) -> Page:
-    """With `skip_menus`, what is plainly a menu is not read at all, which halves the work on most pages."""
+    """With `skip_menus`, what is plainly a menu or hidden is not read at all."""
     if b"xhtml" in html[:400].lower():
         html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
-    # With events on, each <option> makes the parser go through those before it.
-    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    page = Page(html)
-    page.json_ld = [it.text() for it in tree.tags("script") if "ld+json" in (it.attributes.get("type") or "").lower()]
+    tree = parse(html)
+    page = Page(html, tree)
+    found = place_content(tree)
+    for script in found["script"]:
+        if "ld+json" in (script.attrs.get("type") or "").lower():
+            page.json_ld.append(script.text())
+        else:
+            page.scripts.append(script)
     base = None
     if links:
         declared = tree.css_first("base[href]")
         base = (absolute(url or "", declared.attributes["href"]) if declared else "") or url or ""
     if tree.root:
-        _walk(tree.root, page, Builder(page, base), _MENU if skip_menus else 0)
+        _walk(tree.root, page, Builder(page, base), Styles(found["style"]), Skipper(found) if skip_menus else None)
     return page
 
 
-def _walk(root: LexborNode, page: Page, builder: Builder, skipped: int) -> None:
+def _walk(root: LexborNode, page: Page, builder: Builder, styles: Styles, skipper: Skipper | None) -> None:
     """The hot loop of the converter: it runs for every node, so the common cases are written out in place."""
-    blocks, parts, openers = page.blocks, builder.inline.parts, builder.openers
-    name_hints, tag_hints = hint.name_hints, hint.TAG_HINTS
+    blocks, parts, flush, styled = page.blocks, builder.inline.parts, builder.flush, styles.rules.keys()
+    tags, is_styled = _TAGS, bool(styled)
     stack: list[_Frame] = []
-    siblings = root.iter(include_text=True)
-    checks_left = _MAX_MENU_CHECKS
+    folds: set[str] = set()  # the ids of what a reader can open
+    node = root.first_child
+    first_block = first_part = 0  # where an element with hints begins
     touching = False  # the last thing read was the end of an element
     while True:
-        for node in siblings:
-            tag = node.tag or "-comment"
-            if tag == "-text":
-                text = node.text_content or ""
-                if parts or not text.isspace():
-                    parts.append(text)
-                touching = False
-                continue
-            if tag in _IGNORED:
-                continue
-            attributes = node.attributes
-            if tag in _METADATA:
-                _note_metadata(page, node, tag, attributes)
-                continue
-            hints = tag_hints.get(tag, 0)
-            if attributes and tag != "body":
-                if names := attributes.get("class"):
-                    hints |= name_hints(names)
-                if (names := attributes.get("id")) and tag != "section" and tag[0] != "h":
-                    hints |= name_hints(names)
-                if not _ANNOTATIONS.isdisjoint(attributes):
-                    hints |= _annotated(page, node, attributes)
-            is_block = tag in _BLOCKS
-            if is_block:
-                if parts:
-                    builder.flush()
-            elif touching and parts:
-                parts.append(SEAM)
-            if hints & hint.HIDDEN and (hints | (stack[-1][2] if stack else 0)) & hint.PANEL:
-                hints ^= hint.HIDDEN
-            if hints & skipped and is_block and checks_left:
-                checks_left -= 1
-                if _is_menu(node, hints):
-                    page.menus_skipped = True
-                    continue
-            if hints & hint.FACT:
-                page.clues.append(Clue(node, hints, len(blocks)))
-            opener = openers.get(tag) or (builder.open_cents if hints & hint.CENTS else None)
-            first_block, first_part = len(blocks), len(parts)
-            closing = opener(node, tag, attributes) if opener else None
-            stack.append((siblings, closing, hints, is_block, first_block, first_part))
-            siblings = _NOTHING if tag in _NO_CHILDREN else node.iter(True, tag in _NO_TEXT)
-            touching = False
-            if len(stack) > MAX_DEPTH:
-                raise too_deep()
-            break
-        else:
+        while node is None:
             if not stack:
-                builder.flush()
-                return
-            siblings, closing, hints, is_block, first_block, first_part = stack.pop()
+                return flush()
+            node, closing, hints, is_block, first_block, first_part = stack.pop()
             if is_block and parts:
-                builder.flush()
-            if closing:
+                flush()
+            if hints & CLOSED_HINTS:
+                if closing and not is_block:
+                    closing[0](closing[1])
+                builder.close_hinted(node, hints, first_block, first_part, is_block)
+                if closing and is_block:
+                    closing[0](closing[1])
+            elif closing:
                 closing[0](closing[1])
-            if hints & (hint.REGION | hint.ICON):
-                builder.close_hinted(hints, first_block, first_part)
             touching = True
+            node = node.next
+        tag_id = node.tag_id
+        if tag_id == _TEXT:
+            text = node.text_content or ""
+            if not parts:
+                if not text.isspace():
+                    parts.append(text)
+            elif text[:1].isdigit():
+                builder.inline.add_number(node, text)
+            else:
+                parts.append(text)
+            touching = False
+            node = node.next
+            continue
+        tag, hints, is_block, opener, is_special = tags.get(tag_id, _OTHER_TAG)
+        if is_special and (tag != "iframe" or not node.attrs.get("srcdoc")):
+            if tag in _METADATA:
+                _note_metadata(page, node, tag, node.attributes)
+            node = node.next
+            continue
+        attributes = node.attributes
+        if attributes:
+            names, name = attributes.get("class"), attributes.get("id")
+            if is_styled and ((names and not styled.isdisjoint(names.split())) or name in styled):
+                styles.apply_at(node, attributes)
+                attributes = node.attributes
+            if names:
+                hints |= name_hints(names)
+            if name and tag != "section" and tag[0] != "h":
+                hints |= name_hints(name) | (PANEL if name in folds else 0)
+            if not _ANNOTATIONS.isdisjoint(attributes):
+                hints |= _annotated(page, node, tag, attributes, folds)
+            if hints and tag == "body":
+                hints = 0
+        if is_block:
+            if parts:
+                flush()
+        elif touching and parts:
+            parts.append(SEAM)
+        if hints:
+            if hints & HIDDEN and ((hints | (stack[-1][2] if stack else 0)) & PANEL or _answers(blocks, is_block)):
+                hints ^= HIDDEN
+            if hints & SKIPPABLE and is_block and skipper and skipper.skips(node, hints, builder.has_h1):
+                page.menus_skipped = True
+                node = node.next
+                continue
+            if hints & FACT:
+                page.clues.append(Clue(node, hints, len(blocks)))
+            if hints & BOX and tag != "input":
+                builder.box(attributes)
+            first_block, first_part = len(blocks), len(parts)
+        closing = opener(builder, node, tag, attributes) if opener else None
+        child = None if opener and tag in READ_WHOLE else node.first_child
+        touching = child is None
+        if touching and not (closing or hints or is_block):
+            node = node.next
+            continue
+        stack.append((node, closing, hints, is_block, first_block, first_part))
+        node = child
+        if len(stack) > MAX_DEPTH:
+            raise too_deep()
 
 
-def _is_menu(node: LexborNode, hints: int) -> bool:
-    """Many links and little else; or a dialog with very many, as consent forms have."""
-    links = len(node.css("a"))
-    if links < (20 if hints & hint.HEADER else 4) or node.css_first("h1, main, time") is not None:
-        return False
-    return bool(hints & hint.OVERLAY and links > 50) or len(node.text(strip=True)) <= 40 * links + 200
+def _answers(blocks: list[Block], is_block: bool) -> bool:
+    """What is hidden right under a question is its answer, which a click unfolds."""
+    return is_block and bool(blocks) and blocks[-1].plain.rstrip("+*▼▾›> ").endswith(("?", "？"))
 
 
-def _annotated(page: Page, node: LexborNode, attributes: Attributes) -> int:
+def _annotated(page: Page, node: LexborNode, tag: str, attributes: Attributes, folds: set[str]) -> int:
     """The hints in the rarer attributes."""
-    hints = hint.ROLE_HINTS.get((attributes.get("role") or "").lower(), 0)
-    if "hidden" in attributes and attributes["hidden"] != "until-found":
-        hints |= hint.HIDDEN
-    if (style := attributes.get("style")) and _HIDING_STYLE.search(style):
-        hints |= hint.HIDDEN
+    hints = 0 if RARE_ATTRIBUTES.isdisjoint(attributes) else hint.attribute_hints(attributes)
     if attributes.get("itemprop") or attributes.get("property"):
         page.microdata.append(Clue(node, 0, len(page.blocks)))
-    if attributes.get("rel") == "author":
-        hints |= hint.AUTHOR
-    if name := attributes.get("data-testid") or attributes.get("data-test"):
-        hints |= hint.name_hints(name)
+    is_labelled = "aria-label" in attributes or "title" in attributes
+    if is_labelled and tag in _MAY_BE_ICONS and attributes.get("role") in (None, "img", "cell"):
+        hints |= LABELLED
+    if "aria-controls" in attributes and "aria-haspopup" not in attributes:
+        folds.add(attributes["aria-controls"] or "")
     return hints
 
 

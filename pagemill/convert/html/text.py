@@ -7,12 +7,13 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u2060\ufeff\ue000-\uf8ff\ufffe\uffff]")
 _SIGN = "[$€£¥￥₹₽₩₺₪₫฿₴₦₱₸]"
 _CODE = "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|SEK|DKK|NOK|PLN|CZK|RON|INR|AED|ZAR|kr|Rs"
-_UNIT = "zł|Kč|Ft|lei|руб|р|грн|тг|лв|TL"
+_UNIT = "zł|Kč|Ft|[Ll]ei|руб|р|грн|тг|лв|TL"
 _NUMBER = r"\d++(?:[.,'’]\d++| \d{3}(?!\d))*+"
+CURRENCY = rf"{_SIGN}|[円元원]|(?:{_CODE}|{_UNIT})\b"
 # An amount with its currency before or after it.
 MONEY = re.compile(
     rf"(?:(?:\b[A-Z]{{1,2}} ?)?{_SIGN}|\b(?:{_CODE})\.?) ?{_NUMBER}"
-    rf"|(?<![\d.,]){_NUMBER}(?:[,.]-)? ?(?:{_SIGN}|[円元원]|(?:{_CODE}|{_UNIT})\b)"
+    rf"|(?<![\d.,^]){_NUMBER}(?:[,.]-)? ?(?:{CURRENCY})"
 )
 _NONZERO = re.compile("[1-9]")
 
@@ -28,6 +29,9 @@ def word_set(words: str) -> frozenset[str]:
 
 def squeeze(text: str) -> str:
     """One line with single spaces, and no control characters or icon-font glyphs."""
+    text = text.strip()
+    if text.isprintable() and "  " not in text:
+        return text
     text = " ".join(text.split())
     return text if text.isprintable() else " ".join(_INVISIBLE.sub("", text).split())
 
