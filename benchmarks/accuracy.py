@@ -1,20 +1,21 @@
 """Field accuracy of a real model on labelled shop pages, with our converter and with trafilatura.
 
-    python -m benchmarks.accuracy PRODUCTS_DIR [--pages 20] [--model NAME] [--keep DIR]
+    python -m benchmarks.accuracy PRODUCTS_DIR [--pages 20] [--model NAME] [--keep DIR] [--vllm PROGRAM]
 
 PRODUCTS_DIR holds gold.jsonl (file, price, sku, brand) and its pages. The first pages that have a price are used. It
-runs `pagemill run` on the embedded engine, so it needs that extra.
+runs `pagemill run` on the embedded engine, so it needs that extra. With --vllm it runs our converter alone, on a CPU
+build of vLLM, such as the one that scripts/install-vllm-cpu.sh puts in .venv-vllm/bin/vllm.
 """
 
 import argparse
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import pagemill
+from benchmarks.harness import VLLM_ON_THE_CPU, pagemill
 
-_CONVERTERS = ("pagemill", "trafilatura")
 _SCHEMA = {
     "type": "object",
     "properties": {
@@ -27,7 +28,7 @@ _SCHEMA = {
 }
 
 
-def _write_project(folder: Path, products: Path, pages: int, model: str) -> None:
+def _write_project(folder: Path, products: Path, pages: int, server: dict[str, Any], converters: list[str]) -> None:
     rows = map(json.loads, (products / "gold.jsonl").read_text().splitlines())
     gold = [
         {"file": str(products / row["file"])} | {field: row[field] for field in _SCHEMA["properties"]}
@@ -44,8 +45,8 @@ def _write_project(folder: Path, products: Path, pages: int, model: str) -> None
         "gold": "gold.jsonl",
     }
     project = {
-        "servers": {"main": {"model": model, "engine": "embedded", "max_in_flight": 2}},
-        "datasets": {converter: dataset | {"converter": converter} for converter in _CONVERTERS},
+        "servers": {"main": server},
+        "datasets": {converter: dataset | {"converter": converter} for converter in converters},
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "gold.jsonl").write_text("\n".join(map(json.dumps, gold)))
@@ -70,15 +71,23 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=20)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--keep", type=Path, help="keep the project here; a second run then resumes")
+    parser.add_argument("--vllm", type=Path)
     arguments = parser.parse_args()
+    server, converters = {"model": arguments.model, "max_in_flight": 2}, ["pagemill"]
+    if arguments.vllm:
+        os.environ.update(VLLM_ON_THE_CPU)
+        server["command"] = [str(arguments.vllm.absolute()), "serve", "--enforce-eager", "--max-model-len=4096"]
+    else:
+        server["engine"] = "embedded"
+        converters.append("trafilatura")
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
-        _write_project(folder, arguments.products.resolve(), arguments.pages, arguments.model)
+        _write_project(folder, arguments.products.resolve(), arguments.pages, server, converters)
         try:
             pagemill(folder, "run")
         finally:
             pagemill(folder, "server", "stop")
-        for converter in _CONVERTERS:
+        for converter in converters:
             print(json.dumps(_figures(json.loads((folder / "store" / converter / "report/report.json").read_text()))))
 
 

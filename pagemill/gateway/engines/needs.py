@@ -14,7 +14,7 @@ from pagemill.gateway.engines.gpus import Gpu
 _GIB = 2**30
 # From the wheels on PyPI: the first that links CUDA 13, and the last that links CUDA 12.
 _FIRST_ON_CUDA_13 = (0, 20)
-_LAST_ON_CUDA_12 = "0.19.1"
+LAST_ON_CUDA_12 = "0.19.1"
 _LEAST_DRIVER = {12: 525, 13: 580}
 _LEAST_CAPABILITY = {12: 7.0, 13: 7.5}
 _OTHERWISE = "name a build of your own in `command`, or a running server in `url`"
@@ -53,7 +53,7 @@ def _of_cards(version: str, gpus: list[Gpu]) -> Iterator[str]:
                 f"{_LEAST_CAPABILITY[cuda]}; use a newer card, {_OTHERWISE}."
             )
         elif driver < _LEAST_DRIVER[cuda]:
-            older = f"write `vllm_version: {_LAST_ON_CUDA_12}`, which is built for CUDA 12, "
+            older = f"write `vllm_version: {LAST_ON_CUDA_12}`, which is built for CUDA 12, "
             ways = (older if driver >= _LEAST_DRIVER[12] else "") + _OTHERWISE
             yield (
                 f"The NVIDIA driver is {gpu.driver}, and vLLM {version} is built for CUDA {cuda}, which needs "

@@ -14,8 +14,9 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.harness import VLLM_ON_THE_CPU
 from pagemill.gateway.engines.flags import render
-from pagemill.gateway.engines.launch import Launch
+from pagemill.gateway.engines.plan import Launch
 from pagemill.gateway.engines.profiles import PROFILES
 from pagemill.gateway.engines.vllm_env import DEFAULT_VERSION
 from pagemill.gateway.lease import lease, stop_gateway
@@ -27,17 +28,9 @@ from tests.support.gateways import connected
 pytestmark = [pytest.mark.vllm, pytest.mark.timeout(900)]
 
 BIN = Path(__file__).parents[3] / ".venv-vllm" / "bin"
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 NEWLINE_TOKEN = "198"
 CONTEXT_TOKENS = 2048
-ON_THE_CPU = {
-    "VLLM_NO_USAGE_STATS": "1",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "VLLM_CPU_KVCACHE_SPACE": "1",
-    "CUDA_VISIBLE_DEVICES": "",
-    "TORCHDYNAMO_DISABLE": "1",  # or it compiles C++ in the middle of a request
-}
 PRICES = {"Blue Kettle": 24, "Oak Stool": 61, "Wool Scarf": 18}
 PRODUCT = {
     "type": "object",
@@ -74,7 +67,7 @@ def project(tmp_path_factory):
     dataset = {"task": "extract", "source": "pages", "schema": PRODUCT, "instruction": "Extract the product."}
     (root / "pagemill.yaml").write_text(json.dumps({"servers": {"main": server}, "datasets": {"products": dataset}}))
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in ON_THE_CPU.items():
+        for name, value in VLLM_ON_THE_CPU.items():
             patch.setenv(name, value)
         loaded = load_project(root)
         yield loaded
@@ -105,8 +98,8 @@ def test_vllm_accepts_the_flags_of_every_profile(project):
     assert json.loads(said.splitlines()[-1]) == {
         "text": [True, share, None],
         "documents": [True, share, None],
-        "surya": [True, share, None],
-        "surya-t4": [True, 0.85, None],
+        "surya": [False, share, None],
+        "surya-t4": [False, 0.85, None],
         "none": [False, share, None],
         "fp8": [False, share, "fp8"],
     }
@@ -171,6 +164,21 @@ async def test_each_token_has_a_logprob_and_is_counted(server):
         assert (await client.server_metrics())["generation_tokens_total"] >= 5
 
 
+async def test_tokens_have_their_places_where_a_character_takes_several(server):
+    schema = {"type": "object", "properties": {"a": {"const": "Zoë 🦩 5"}}, "required": ["a"]}
+    reply = await ask(server, "Say it.", RecordSchema(schema).for_server, logprobs=True)
+    assert len(reply.tokens) == len(reply.logprobs)
+    assert reply.tokens.count(reply.content.index("🦩") + 1) > 1
+    assert reply.tokens[-1] == len(reply.content)
+
+
+async def test_bounds_that_break_llguidance_are_refused_as_written_and_taken_relaxed(server):
+    count = {"type": "integer", "minimum": -(2**63), "maximum": 2**63 - 1}
+    full = {"type": "object", "properties": {"count": count}, "required": ["count"]}
+    assert (await ask(server, "How many legs has a cat?", full)).failure == Status.REJECTED
+    assert (await ask(server, "How many legs has a cat?", RecordSchema(full).for_server)).finish_reason == "stop"
+
+
 def test_the_openai_client_streams_through_the_gateway(server):
     with lease(server) as endpoint, openai.OpenAI(base_url=endpoint.url, api_key=endpoint.api_key) as client:
         body = request("Name a colour.", model=MODEL, max_tokens=6)
@@ -182,8 +190,8 @@ def test_the_openai_client_streams_through_the_gateway(server):
 def test_a_run_gives_each_page_its_own_record(project):
     subprocess.run([Path(sys.executable).with_name("pagemill"), "run", "--project", project.file], check=True)
     rows = pq.read_table(project.root / "store" / "products" / "records").to_pylist()
-    assert {Path(row["_source"]).stem: row["name"] for row in rows} == {name: name for name in PRICES}
-    assert any(row["price"] == PRICES[row["name"]] for row in rows)  # So small a model misreads some.
+    found = {Path(row["_source"]).stem: (row["name"], row["price"]) for row in rows}
+    assert found == {name: (name, price) for name, price in PRICES.items()}
 
 
 def test_no_process_is_left_after_a_stop(server):
