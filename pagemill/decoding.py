@@ -10,7 +10,8 @@ def to_text(data: bytes, charset: str | None = None) -> str:
     """UTF-8 where it is that; else `charset`, as from an HTTP header; else what a meta tag or the bytes suggest."""
     stated = map_encoding_to_html5(charset or "", fallback_utf8=False)
     others = [stated] if stated else [detect_encoding(data, from_html_meta=True), detect_encoding(data)]
-    return bytes_to_str(data, "utf-8", "replace", [_WIDER.get(name, name) for name in others if name])
+    first = "iso2022_jp_ext" if stated == "iso2022_jp" else "utf-8"  # its bytes are valid UTF-8 too
+    return bytes_to_str(data, first, "replace", [_WIDER.get(name, name) for name in others if name])
 
 
 def plain_newlines(text: str) -> str:

@@ -12,6 +12,12 @@ def tally(statuses: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items(), key=lambda pair: -pair[1]))
 
 
+def skipped_files(kinds: Mapping[str, int]) -> str:
+    """The commonest first: "3 files skipped (2 .msg, 1 .mp4)"."""
+    shown = dict(sorted(kinds.items(), key=lambda pair: -pair[1])[:8])
+    return f"{counted(sum(kinds.values()), 'file')} skipped ({tally(shown)}{', …' * (len(shown) < len(kinds))})"
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:

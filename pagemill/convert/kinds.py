@@ -11,6 +11,8 @@ class Kind(StrEnum):
     MARKDOWN = "markdown"  # also plain text: both pass through untouched
     PDF = "pdf"
     IMAGE = "image"
+    OFFICE = "office"
+    MAIL = "mail"
 
 
 PAGED = frozenset({Kind.PDF, Kind.IMAGE})  # These have numbered pages that can be looked at.

@@ -1,7 +1,7 @@
 """The kinds of file that one call in a worker process reads whole. PDFs and images go page by page instead."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pagemill.convert.html.settings import ConverterSettings
@@ -35,8 +35,28 @@ def _markdown(body: Body, options: ReaderOptions) -> list[PageText]:
     return _one_page(to_text(body.blob.read(), body.charset), "passthrough")
 
 
+def _office(body: Body, options: ReaderOptions) -> list[PageText]:
+    from pagemill.convert.office.documents import CONVERTER, office_markdown
+
+    return _one_page(office_markdown(body.blob.read()), CONVERTER)
+
+
+def _mail(body: Body, options: ReaderOptions) -> list[PageText]:
+    from pagemill.convert.office.mail import mail_markdown
+    from pagemill.convert.office.mime import parse_message
+
+    message = parse_message(body.blob.read())
+    [page] = _one_page(mail_markdown(message, options.converter.links), "mail")
+    return [replace(page, error="the message is truncated") if message.is_cut else page]
+
+
 # Each imports its library late, as every worker loads this module.
-READERS: dict[Kind, Callable[[Body, ReaderOptions], list[PageText]]] = {Kind.HTML: _html, Kind.MARKDOWN: _markdown}
+READERS: dict[Kind, Callable[[Body, ReaderOptions], list[PageText]]] = {
+    Kind.HTML: _html,
+    Kind.MARKDOWN: _markdown,
+    Kind.OFFICE: _office,
+    Kind.MAIL: _mail,
+}
 
 
 def read_whole(options: ReaderOptions, body: Body) -> list[PageText]:

@@ -6,16 +6,15 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from pagemill.convert.html.settings import ConverterSettings
 from pagemill.convert.ocr.registry import ocr_backend
-from pagemill.settings import Share, Strings
-from pagemill.sources.settings import Wanted
+from pagemill.settings import Share
+from pagemill.sources.settings import SourceEntries, Wanted
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.registry import TASKS, TaskName, task_of
 from pagemill.tasks.settings import TaskSettings
 
 
-class DatasetSettings(TaskSettings):
+class DatasetSettings(TaskSettings, SourceEntries):
     task: TaskName = "extract"
-    source: Strings = []
     upstream: str | None = Field(None, alias="from")
     where: str | None = None
     partition_size: PositiveInt = 1000

@@ -21,6 +21,7 @@ from pagemill.store.dataset import DatasetStore
 from pagemill.store.files import write_whole
 from pagemill.tasks.scoring import Label
 from pagemill.tasks.values.labels import alternatives
+from pagemill.text import skipped_files
 
 Report = dict[str, Any]
 
@@ -57,6 +58,8 @@ def build_report(project: Project, name: str) -> Report:
         report["review"] = {"rows": 0, "items": 0, "reasons": {}} | totals.summaries["review"]
         report["review"]["examples"] = scan.doubts()
         _add_quality(report, project, totals, scan)
+    if kinds := report["skipped_files"]:
+        report["notes"].append(f"{skipped_files(kinds)}, and not in the valid share. `captures` has each one's cause.")
     report["cost"] = _cost(project, report)
     report["min_valid_share"] = totals.dataset.min_valid_share
     report["checks"] = [vars(verdict) for verdict in judge(totals.dataset, report)]

@@ -57,6 +57,7 @@ class Totals:
             "statuses": self.statuses,
             "valid": self.good(self.outcome),
             "valid_share": self.task.valid_share(self.statuses),
+            "skipped_files": _commonest_first(self.summaries["captures"].get("skipped_files", {})),
             "valid_per_s": self.per_s(self.good(self.asked if dataset.asks_model else self.outcome)),
             "partitions": len(self.footers[dataset.chain[-1]]),
             "stage_seconds": stages,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, BinaryIO
 
 from pagemill.errors import ItemError
-from pagemill.sources import items, responses
+from pagemill.sources import responses
 from pagemill.sources.asking import ask_about
 from pagemill.sources.media import Container, is_archive
 from pagemill.sources.model import Capture, Span
@@ -61,11 +61,6 @@ def split_archive(source: Source, size: int, after: Span | None) -> Iterator[Spa
     return _split_part(source.whole, {}, after.end or 0 if after else 0, size)
 
 
-def _zip_part(source: Source) -> Part:
-    codec, _ = source.whole.head()
-    return source.whole.inflated(codec) if codec else source.whole
-
-
 def _split_member(part: Part, member: Member, start: int, size: int) -> Iterator[Span]:
     detail = {"member": list(member)}
     try:
@@ -75,18 +70,16 @@ def _split_member(part: Part, member: Member, start: int, size: int) -> Iterator
         yield Span(part.source.file, detail=detail | {"error": f"{member.name}: {error}", "member_ends": True})
 
 
-def split_zip(source: Source, size: int, after: Span | None) -> Iterator[Span]:
-    part = _zip_part(source)
+def split_zipped_archives(source: Source, size: int, after: Span | None) -> Iterator[Span]:
+    """The caller says which span is the last."""
+    part = source.unpacked()
     members, whole = archive_members(part)
-    if whole and not members:
-        raise items.skipped("a zip that holds no WARC is not read")
     first, start = 0, 0
     if after:
         first = members.index(Member(*after.detail["member"]))
         first, start = (first + 1, 0) if after.detail["member_ends"] else (first, after.end or 0)
     for member in members[first:]:
-        for span in _split_member(part, member, start, size):
-            yield replace(span, last=span.last and whole and member is members[-1])
+        yield from _split_member(part, member, start, size)
         start = 0
     if not whole:
         error = f"the zip is cut short at offset {source.file.size}, before the end of its directory"
@@ -95,7 +88,7 @@ def split_zip(source: Source, size: int, after: Span | None) -> Iterator[Span]:
 
 def read_archive(source: Source, span: Span) -> Iterator[Capture]:
     member = Member(*span.detail["member"]) if "member" in span.detail else None
-    part = _unpacked(open_member(_zip_part(source), member) if member else source.whole, span.detail)
+    part = _unpacked(open_member(source.unpacked(), member) if member else source.whole, span.detail)
     inside = (member.name, member.offset) if member else ()
     end = span.end or 0
 

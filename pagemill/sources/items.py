@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pagemill.convert.kinds import Kind
+from pagemill.convert.kinds import PAGED, Kind
+from pagemill.convert.office.formats import may_be_office
 from pagemill.errors import ItemError
 from pagemill.sources.media import KINDS, document_type, looks_binary
 from pagemill.sources.model import Capture
@@ -13,7 +14,7 @@ from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.sources.streams import MOST_EXPANSION, CutShortError
 from pagemill.status import Status
 
-DOCUMENTS = (Kind.PDF, Kind.IMAGE)
+_DOCUMENTS = PAGED | {Kind.OFFICE, Kind.MAIL}
 
 
 def skipped(reason: str) -> ItemError:
@@ -32,17 +33,17 @@ def check_filters(settings: ReadSettings, *names: str) -> None:
 def check_task(settings: ReadSettings, kind: Kind | None, media_type: str | None) -> None:
     if kind is None:
         raise skipped(f"{media_type or 'a file of an unknown kind'} is not a page")
-    if settings.wanted is not Wanted.PAGES and kind not in DOCUMENTS:
+    if settings.wanted is not Wanted.PAGES and kind not in PAGED:
         raise skipped(f"task {settings.task} reads images and PDFs, not {media_type}")
 
 
 def size_limit(settings: ReadSettings, kind: Kind | None) -> int:
-    return settings.max_document_bytes if kind in DOCUMENTS else settings.max_page_bytes
+    return settings.max_document_bytes if kind in _DOCUMENTS else settings.max_page_bytes
 
 
 def check_size(settings: ReadSettings, kind: Kind | None, size: int) -> None:
     if size > (limit := size_limit(settings, kind)):
-        key = "max_document_bytes" if kind in DOCUMENTS else "max_page_bytes"
+        key = "max_document_bytes" if kind in _DOCUMENTS else "max_page_bytes"
         raise ItemError(f"is larger than the limit of {limit} bytes ({key})")
 
 
@@ -76,8 +77,11 @@ def fill(capture: Capture, body: bytes | Path, settings: ReadSettings) -> None:
         raise ItemError("is empty", Status.EMPTY)
     if found := document_type(head, capture.media_type):
         capture.media_type, capture.kind = found, KINDS[found]
-    elif capture.kind in DOCUMENTS:
-        raise ItemError("its bytes are not those of a PDF, PNG, JPEG, WebP or TIFF")
+    elif capture.kind in PAGED:
+        raise ItemError("its bytes are not those of a PDF, PNG, JPEG, WebP, TIFF or HEIC")
+    elif capture.kind is Kind.OFFICE:
+        if not may_be_office(head):
+            raise ItemError("its bytes are not those of an Office, OpenDocument or RTF file")
     elif looks_binary(head):
         raise ItemError("holds binary data, not text")
     capture.body = body

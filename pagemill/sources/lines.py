@@ -119,7 +119,7 @@ class JsonLines(TextTable):
     def __init__(self, part: Part) -> None:
         super().__init__(part)
         # The only line of a .jsonl file is a row, even if it has a list called `data`.
-        self._may_wrap = ending_of(part.source.file.name) not in ("jsonl", "ndjson")
+        self._may_wrap = ending_of(part.source.own_name) not in ("jsonl", "ndjson")
         if self._is_document():
             super().__init__(part.converted(("json", self._may_wrap), self._as_lines))
             self.unit = "row"

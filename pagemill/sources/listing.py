@@ -11,7 +11,7 @@ from typing import Any
 
 from pagemill.errors import ItemError, PagemillError, UsageError
 from pagemill.sources.describing import Identities, describe, exists, local_file, remote_file
-from pagemill.sources.locations import is_remote, is_web, locate, public_name
+from pagemill.sources.locations import is_hidden, is_remote, is_web, locate, public_name
 from pagemill.sources.model import SourceFile
 from pagemill.sources.path_lists import is_path_list, listed_files
 from pagemill.sources.storage import reaching
@@ -22,12 +22,8 @@ _MAGIC = re.compile(r"[*?\[]")
 _UNFINISHED = (".open", ".part", ".partial", ".filepart", ".tmp", ".temp", ".crdownload", ".download", "._copying_")
 
 
-def _is_hidden(part: str) -> bool:
-    return part.startswith((".", "~$")) or part == "__MACOSX"
-
-
 def _fits(part: str, pattern: str) -> bool:
-    if _is_hidden(part) and not pattern.startswith("."):
+    if is_hidden(part) and not pattern.startswith("."):
         return False
     # The ending matches in any letter case, as it does in a folder.
     stem, dot, ending = part.rpartition(".")
@@ -37,12 +33,12 @@ def _fits(part: str, pattern: str) -> bool:
 def _matches(parts: Sequence[str], patterns: Sequence[str], folder: bool = False) -> bool:
     """Whether a file is matched, itself or by a folder above it; for a folder, whether it may hold a match."""
     if not patterns:
-        return not any(map(_is_hidden, parts))
+        return not any(map(is_hidden, parts))
     if not parts:
         return folder
     if patterns[0] == "**":
         return _matches(parts, patterns[1:], folder) or (
-            not _is_hidden(parts[0]) and _matches(parts[1:], patterns, folder)
+            not is_hidden(parts[0]) and _matches(parts[1:], patterns, folder)
         )
     return _fits(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:], folder)
 

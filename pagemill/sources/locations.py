@@ -22,6 +22,10 @@ def is_web(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
+def is_hidden(part: str) -> bool:
+    return part.startswith((".", "~$")) or part == "__MACOSX"
+
+
 def origin_of(location: str) -> str:
     """The root of a URL's host or bucket."""
     return "/".join(location.partition("?")[0].split("/", 3)[:3]) + "/"

@@ -140,6 +140,8 @@ def _candidates(table: str, reference: str) -> Iterator[str]:
 
 def find_image(source: Source, reference: str) -> SourceFile:
     """The file that a row names, relative to its table."""
+    if source.depth:
+        raise ItemError("a table in a ZIP or an e-mail cannot name images by their paths, so unpack it")
     for name in _candidates(source.file.name, reference):
         if file := describe(name, source.root, source.specs, one_of_many=True):
             return file

@@ -44,7 +44,7 @@ def _load_image(source: Source, folder: Path, group: Group) -> Capture | ItemErr
     image = loose.blank_capture(owner)
     try:
         owner.fetch()
-        loose.load(owner, image, *owner.whole.head())
+        loose.load(owner, image, *owner.head())
     except ItemError as error:
         return ItemError(f"the image {group.reference} cannot be used: {error}")
     return image

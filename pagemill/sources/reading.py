@@ -10,37 +10,57 @@ from pagemill.errors import ItemError
 from pagemill.sources import loose
 from pagemill.sources.archives import read_archive
 from pagemill.sources.asking import ask_about
-from pagemill.sources.media import Container, container_of, named_type
+from pagemill.sources.media import MAIL, Container, named_type
+from pagemill.sources.members import members_of
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.questions import QUESTIONS, read_questions
 from pagemill.sources.rows import read_table
 from pagemill.sources.settings import ReadSettings
 from pagemill.sources.source import Source
-from pagemill.sources.splitting import split_container
+from pagemill.sources.splitting import container_in, split_container
 from pagemill.sources.storage import CONNECTIONS, local_failures
 
-_READERS = {Container.ARCHIVE.value: read_archive, Container.TABLE.value: read_table, QUESTIONS: read_questions}
 _AHEAD_BYTES = 1 << 26
 _AHEAD_SPANS = 4 * CONNECTIONS
 
 
 def _check_name(source: Source) -> None:
     """A page that a filter leaves out is never fetched."""
-    if named_type(source.file.name):
+    if named_type(source.own_name) not in (None, MAIL):
         loose.check_name(source)
 
 
 def _read_file(source: Source) -> Iterator[Capture]:
     _check_name(source)
-    codec, head = source.whole.head()
-    if container := container_of(source.file.name, head, codec is not None):
+    codec, head = source.head()
+    if container := container_in(source, codec, head):
         for span in split_container(source, container, 1000):
-            yield from _read(source, span)
+            yield from read_span(source, span)
     else:
         yield from ask_about(loose.read_loose(source, codec, head), source)
 
 
-def _read(source: Source, span: Span) -> Iterator[Capture]:
+def _read_members(source: Source, span: Span) -> Iterator[Capture]:
+    if "own" in span.detail:
+        yield from ask_about(loose.read_loose(source, *source.head()), source)
+    with members_of(source, Container(span.detail["reader"])) as members:
+        if refusal := members.refusal():
+            raise ItemError(refusal)
+        for number in range(len(members))[span.start : span.end]:
+            inner = members[number]
+            yield from read_span(inner, Span(inner.file, **span.detail.get("inner", {})))
+
+
+_READERS = {
+    Container.ARCHIVE.value: read_archive,
+    Container.TABLE.value: read_table,
+    Container.ZIP.value: _read_members,
+    Container.MAIL.value: _read_members,
+    QUESTIONS: read_questions,
+}
+
+
+def read_span(source: Source, span: Span) -> Iterator[Capture]:
     detail = span.detail
     try:
         if "error" in detail:
@@ -72,7 +92,7 @@ def read_spans(spans: Sequence[Span], root: Path | str, settings: ReadSettings, 
             fetching.result()
             held -= span.file.size
         with local_failures(source.location):
-            yield from _read(source, span)
+            yield from read_span(source, span)
 
     pool = ThreadPoolExecutor(CONNECTIONS, "pagemill-fetch")
     try:

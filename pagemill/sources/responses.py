@@ -5,11 +5,12 @@ import re
 
 from warcio.bufferedreaders import ChunkedDataReader
 
-from pagemill.convert.kinds import Kind
+from pagemill.convert.kinds import PAGED, Kind
+from pagemill.convert.office.formats import may_be_office
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.locations import is_web
-from pagemill.sources.media import KINDS, charset_in, document_type, looks_binary, looks_like_html
+from pagemill.sources.media import KINDS, MAIL, SAVED_PAGE, charset_in, document_type, looks_binary, looks_like_html
 from pagemill.sources.model import Capture
 from pagemill.sources.records import Record, parse_headers, read_head
 from pagemill.sources.scans import looks_like_paper
@@ -94,7 +95,7 @@ def _check_record(capture: Capture, record: Record, record_type: str) -> None:
 def _check_origin(capture: Capture, record_type: str) -> None:
     """Crawlers file their own screenshots and printouts under urn: addresses, or as responses from no server."""
     url = capture.url or ""
-    if capture.kind in items.DOCUMENTS and not (
+    if capture.kind in PAGED and not (
         is_web(url) or (record_type == "resource" and not re.match(r"urn:|metadata:|screenshot|thumbnail", url))
     ):
         raise items.skipped("a screenshot or other attachment made by the crawler")
@@ -104,7 +105,7 @@ def _settle_type(capture: Capture, head: bytes) -> None:
     """The bytes overrule a header for PDFs and images, and stand in for a missing one for HTML."""
     found = document_type(head, "application/pdf" if capture.media_type == "application/x-pdf" else capture.media_type)
     capture.media_type = found or capture.media_type or ("text/html" if looks_like_html(head) else None)
-    capture.kind = KINDS.get(capture.media_type or "")
+    capture.kind = None if capture.media_type in (MAIL, SAVED_PAGE) else KINDS.get(capture.media_type or "")
 
 
 def _read_body(capture: Capture, cursor: Cursor, size: int, http: dict[str, str], settings: ReadSettings) -> bytes:
@@ -120,6 +121,8 @@ def _read_body(capture: Capture, cursor: Cursor, size: int, http: dict[str, str]
         items.check_task(settings, capture.kind, capture.media_type)
         raise
     _settle_type(capture, body[:1024])
+    if capture.kind is Kind.OFFICE and not may_be_office(body):  # as when a CSV is served as Excel's
+        capture.kind = None
     items.check_task(settings, capture.kind, capture.media_type)
     return body
 

@@ -1,10 +1,13 @@
 """The keys of a dataset that say how its source is read."""
 
+from collections.abc import Callable
 from enum import Enum, auto
+from typing import Annotated, Any
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, ValidationInfo, WrapValidator, field_validator
 
 from pagemill.settings import Settings, Strings
+from pagemill.sources.locations import Address
 
 
 class Wanted(Enum):
@@ -34,3 +37,27 @@ class ReadSettings(Settings):
     def wanted(self) -> Wanted:
         """A dataset's is its task's."""
         return Wanted.PAGES
+
+
+def _keep_address(entry: Any, as_text: Callable[[Any], str]) -> str:
+    return entry if isinstance(entry, Address) else as_text(entry)
+
+
+class SourceEntries(Settings):
+    """Where the files are. None of it is in a fingerprint, and each entry keeps its secrets to itself."""
+
+    storage_options: dict[str, Any] = Field({}, repr=False, exclude=True)
+    source: list[Annotated[str, WrapValidator(_keep_address)]] = []
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _as_addresses(cls, source: Any, info: ValidationInfo) -> Any:
+        def address(entry: Any) -> Any:
+            keys = dict(entry) if isinstance(entry, dict) else {"url": entry}
+            options = keys.pop("storage_options", None) or info.data.get("storage_options", {})
+            if list(keys) not in (["url"], ["path"]) or not isinstance(options, dict):
+                raise ValueError("an entry is a path or a URL, or has the keys `url` and `storage_options`")
+            [spec] = keys.values()
+            return Address.of(spec, options) if isinstance(spec, str) else spec
+
+        return list(map(address, source if isinstance(source, list | tuple) else [source]))

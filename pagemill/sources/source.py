@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -28,7 +29,16 @@ class Source:
         self.location = locate(file.name, root)
         self.remote = is_remote(self.location)
         self.specs: Sequence[str] = getattr(settings, "source", ())  # they hold the credentials that names leave out
+        self.own_name = file.name  # its ending hints at its kind
+        self.names = [file.name, file.name.rpartition("/")[2], self.location]  # what include and exclude see
+        self.key: tuple[Any, ...] = (self.location, file.size, file.version)
+        self.depth = 0  # the ZIPs and e-mails around it
+        self.allowance = settings.max_document_bytes + MOST_EXPANSION * file.size  # what its members may unpack to
         self._held: bytes | None = None
+
+    @property
+    def on_disk(self) -> bool:
+        return not self.remote and self._held is None
 
     @property
     def is_small_object(self) -> bool:
@@ -41,7 +51,15 @@ class Source:
 
     @property
     def whole(self) -> "Part":
-        return Part(self, self._open, (self.location, self.file.size, self.file.version))
+        return Part(self, self._open, self.key)
+
+    def head(self) -> tuple[str | None, bytes]:
+        return self.whole.head()
+
+    def unpacked(self) -> "Part":
+        """The whole of it, with any gzip or zstd undone."""
+        codec, _ = self.head()
+        return self.whole.inflated(codec) if codec else self.whole
 
     def capture(self, *place: Any, **fields: Any) -> Capture:
         return Capture(digest(self.file.name, *place), encodable(self.location), **fields)
@@ -51,6 +69,10 @@ class Source:
         capture.status, capture.body = error.status, None
         capture.error = encodable(f"{self.file.name}{where}: {error}")
         return capture
+
+    def hold(self, data: bytes) -> None:
+        """Makes these its bytes, so that its name is never opened."""
+        self._held, self.remote = data, False
 
     def fetch(self) -> None:
         """Takes the file into memory with one request, if it is remote and small."""
@@ -66,14 +88,17 @@ class Source:
             return system.cat_file(path, start=start, end=end)
 
     def _download(self, folder: Path) -> None:
+        if self._held is not None:
+            (folder / "data").write_bytes(self._held)
+            return
         with reaching(self.location, self.specs, not self.file.named) as (system, path):
             system.get_file(path, str(folder / "data"))
 
     def local_path(self) -> Path:
-        return self.whole.spooled("copy", self._download) / "data" if self.remote else Path(self.location)
+        return Path(self.location) if self.on_disk else self.whole.spooled("copy", self._download) / "data"
 
-    def _open(self) -> BinaryIO:
-        if not self.remote:
+    def _open(self) -> AbstractContextManager[BinaryIO]:
+        if self.on_disk:
             try:
                 return open(self.location, "rb")
             except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
@@ -93,7 +118,7 @@ class Part:
     """Seekable bytes: a file, a member of a zip, or a spooled form of either."""
 
     source: Source
-    open: Callable[[], BinaryIO]
+    open: Callable[[], AbstractContextManager[BinaryIO]]
     key: tuple[Any, ...]
     fault: str | None = None  # why the bytes end early
 
@@ -112,6 +137,12 @@ class Part:
             except DamagedError:
                 pass
             return codec, head
+
+    def read(self, most: int) -> bytes:
+        if self.fault:
+            raise ItemError(self.fault)
+        with self.open() as stream:
+            return Cursor.at(stream, 0).read(most)
 
     def window(self, start: int, size: int) -> "Part":
         def fetch(first: int, end: int) -> bytes:
@@ -139,7 +170,7 @@ class Part:
         return Part(self.source, lambda: (folder / "data").open("rb"), (*self.key, step), fault)
 
     def inflated(self, codec: str) -> "Part":
-        allowance = self.source.settings.max_document_bytes
+        allowance = min(self.source.settings.max_document_bytes, self.source.allowance)
 
         def convert(stream: BinaryIO) -> Iterator[bytes]:
             cursor, size = Cursor.at(stream, 0), 0

@@ -18,7 +18,7 @@ from pagemill.sources.table import Table, find_column
 
 def open_table(source: Source, expected: Sequence[str]) -> Table:
     """`expected` names columns that help to find a CSV's header."""
-    part, ending = source.whole, ending_of(source.file.name)
+    part, ending = source.whole, ending_of(source.own_name)
     codec, head = part.head()
     if codec:
         part = part.inflated(codec)

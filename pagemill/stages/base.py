@@ -55,6 +55,11 @@ class Stage(ABC):
         """The version that `run --refresh` compares."""
         return "1"
 
+    def outdated(self, work: "Work") -> list[str]:
+        """The partitions that `run --refresh` makes again."""
+        code = self.code(work)
+        return [key for key, footer in work.store.footers(self.name).items() if code and footer.code != code]
+
     @abstractmethod
     def make(self, work: "Work", key: str, redo: Redo) -> Made: ...
 

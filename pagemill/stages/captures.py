@@ -1,6 +1,7 @@
 """The ledger: one row for every item found in a partition's files."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,12 +14,14 @@ from pagemill.decoding import encodable
 from pagemill.pipeline.captures import capture_row
 from pagemill.pipeline.scratch import Scratch
 from pagemill.rows import CaptureRow
+from pagemill.sources import skipped
 from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
 from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.revisits import resolve_revisits
+from pagemill.status import Status
 from pagemill.store.columns import to_table
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary, outcomes_in
@@ -30,6 +33,13 @@ if TYPE_CHECKING:
 class Captures(Stage):
     name, row_type = "captures", CaptureRow
     keys = tuple(ReadSettings.model_fields)
+
+    def code(self, work: "Work") -> str:
+        return "2"
+
+    def outdated(self, work: "Work") -> list[str]:
+        """Only a partition with a file that was passed over gains by being made again."""
+        return list(passed_over(work))
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
@@ -46,7 +56,18 @@ class Captures(Stage):
         return Made(to_table(rows, CaptureRow))
 
     def summarize(self, rows: pa.Table) -> Summary:
-        return outcomes_in(rows) | {"workload": _workload(rows)}
+        return outcomes_in(rows) | {"workload": _workload(rows), "skipped_files": skipped.skipped_kinds(rows)}
+
+
+def passed_over(work: "Work") -> dict[str, int]:
+    """For each partition in which an earlier version passed over files, how many of them this one may read."""
+    code, found = work.stages["captures"].code(work), {}
+    for key, footer in work.store.footers("captures").items():
+        if footer.code != code and footer.summary.get("statuses", {}).keys() - {Status.OK}:
+            rows = work.store.read("captures", key, skipped.COLUMNS)
+            if (promising := skipped.may_be_read_now(rows)) or skipped.skipped_kinds(rows):
+                found[key] = promising
+    return found
 
 
 def bodies_of(work: "Work", key: str, wanted: list[CaptureRow]) -> Scratch:
@@ -65,36 +86,41 @@ def _read(work: "Work", spans: list[Span], scratch: Scratch) -> Iterator[Capture
     return scratch.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
 
 
-def _gone(spans: list[Span], root: Path) -> set[str]:
+def _gone(spans: list[Span], root: Path, sources: list[str]) -> set[str]:
     files = list({span.file for span in spans})
     with ThreadPoolExecutor(32) as threads:  # In a bucket each is a request.
-        there = threads.map(lambda file: exists(file, root), files)
+        there = threads.map(lambda file: exists(file, root, sources), files)
         return {file.name for file, found in zip(files, there, strict=True) if not found}
 
 
-def _rehomed(rows: list[CaptureRow], spans: list[Span], root: Path) -> list[CaptureRow]:
-    """The rows with `source` as it would be written now, for the project may have moved since."""
+def _rehomed(rows: list[CaptureRow], spans: list[Span], root: Path) -> Iterator[tuple[str, CaptureRow]]:
+    """Each row's file, and the row with `source` as it would be written now, for the project may have moved since."""
     places = {}
     for span in spans:
         place = encodable(locate(span.file.name, root))
         places[place] = places[encodable(span.file.name).rpartition("../")[2]] = place
 
-    def place_now(source: str) -> str:
-        parts = source.split("/")
+    def place_now(file: str) -> str | None:
+        parts = file.split("/")
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((places[ending] for ending in endings if ending in places), source)
+        return next((places[ending] for ending in endings if ending in places), None)
 
-    return [replace(row, source=place_now(row.source)) for row in rows]
+    for row in rows:
+        # A member is OUTER!NAME, and either name may hold a ! of its own.
+        for end in (*(mark.start() for mark in re.finditer("!", row.source)), len(row.source)):
+            if place := place_now(row.source[:end]):
+                yield place, replace(row, source=place + row.source[end:])
+                break
 
 
 def _outliving(work: "Work", key: str, spans: list[Span]) -> tuple[list[CaptureRow], list[Span]]:
     """The earlier rows of the files that have been deleted or have expired, and the spans that are left to read."""
     root, previous = work.project.root, work.previous("captures", key)[1] or work.retired("captures", key)
-    gone = {name: encodable(locate(name, root)) for name in _gone(spans, root)} if previous else {}
+    gone = {name: encodable(locate(name, root)) for name in _gone(spans, root, work.dataset.source)} if previous else {}
     places = set(gone.values())
-    kept = [row for row in _rehomed(previous, spans, root) if row.source in places] if gone else []
-    kept_places = {row.source for row in kept}
-    return kept, [span for span in spans if gone.get(span.file.name) not in kept_places]
+    kept = [(place, row) for place, row in _rehomed(previous, spans, root) if place in places] if gone else []
+    kept_places = {place for place, _ in kept}
+    return [row for _, row in kept], [span for span in spans if gone.get(span.file.name) not in kept_places]
 
 
 def _workload(rows: pa.Table) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pagemill.errors import UsageError
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
+from pagemill.stages.captures import passed_over
 from pagemill.stages.definition import adopt, pending_change, wanted_definition
 from pagemill.stages.registry import reaches
 from pagemill.stages.selection import outdated, refreshes, rows_to_redo
@@ -99,8 +100,13 @@ class RunRequest:
             _say(f"{work.name}: no partition so far begins with {self.partition}.")
         redos = []
         for table, keys in outdated(work).items():
-            advice = "refreshing them" if self.refresh else "`pagemill run --refresh` would redo them"
-            _say(f"{work.name}: {counted(len(keys), 'partition')} of {table} came from another version; {advice}.")
+            if table != "captures":
+                advice = "refreshing them" if self.refresh else "`pagemill run --refresh` would redo them"
+                _say(f"{work.name}: {counted(len(keys), 'partition')} of {table} came from another version; {advice}.")
+            elif files := sum(passed_over(work).values()):
+                advice = "reading them now" if self.refresh else "`pagemill run --refresh` would read them"
+                skipped = f"an earlier version skipped {counted(files, 'file')} that this one may read"
+                _say(f"{work.name}: {skipped}; {advice}.")
         if self.redo or self.where:
             redos = [
                 pair for pair in rows_to_redo(work, self.redo, self.where).items() if pair[0].startswith(self.partition)

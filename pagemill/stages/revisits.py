@@ -15,12 +15,12 @@ from pagemill.store.plan import key_number
 if TYPE_CHECKING:
     from pagemill.stages.work import Work
 
-_PAGE_TYPES = ("html", "pdf", "markdown", "revisit", "application/http")
+_PAGE_TYPES = ("html", "pdf", "markdown", "document", "msword", "revisit", "application/http")
 _Original = tuple[CaptureRow, str]  # with its partition
 
 
 def resolve_revisits(work: "Work", key: str, rows: list[CaptureRow], revisits: dict[str, str]) -> list[CaptureRow]:
-    """`revisits` has the address that each refers to. One that repeats a page of its own file and day stays skipped."""
+    """`revisits` has the address that each refers to."""
     pages = [
         row for row in rows if row.id in revisits and any(kind in (row.media_type or "html") for kind in _PAGE_TYPES)
     ]
@@ -42,7 +42,7 @@ def resolve_revisits(work: "Work", key: str, rows: list[CaptureRow], revisits: d
 
 
 def _resolved(row: CaptureRow, url: str, matches: list[_Original]) -> CaptureRow:
-    if not matches or any(match.source == row.source and _day(match) == _day(row) for match, _ in matches):
+    if not matches:
         return row
     best, partition = max(matches, key=lambda match: (match[0].url == url, _time(match[0])))
     row = replace(row, media_type=best.media_type, sha256=best.sha256, size_bytes=best.size_bytes)
@@ -51,10 +51,6 @@ def _resolved(row: CaptureRow, url: str, matches: list[_Original]) -> CaptureRow
 
 def _time(row: CaptureRow) -> float:
     return row.fetched_at.timestamp() if row.fetched_at else 0
-
-
-def _day(row: CaptureRow) -> float:
-    return _time(row) // 86400
 
 
 def _earlier(work: "Work", key: str, pages: list[CaptureRow], revisits: dict[str, str]) -> Iterator[_Original]:

@@ -25,11 +25,7 @@ def unfinished(work: Work) -> list[Entry]:
 
 def outdated(work: Work) -> dict[str, list[str]]:
     """For each table, the partitions that another version of Pagemill or of a converter made."""
-    found = {
-        table: [key for key, footer in work.store.footers(table).items() if footer.code != code]
-        for table in work.tables
-        if work.owner(table) is work and (code := work.stages[table].code(work))
-    }
+    found = {table: stage.outdated(work) for table, stage in work.stages.items() if work.owner(table) is work}
     return {table: keys for table, keys in found.items() if keys}
 
 

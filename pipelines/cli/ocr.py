@@ -30,7 +30,8 @@ class Mode(StrEnum):
 
 @app.command()
 def ocr(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Images, PDFs, or folders of them.")],
+    context: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Images, PDFs, folders, ZIPs or e-mails.")],
     form: Annotated[
         Format | None,
         typer.Option("--format", case_sensitive=False, help="JSON has the blocks. Default as --out ends, or markdown."),
@@ -48,7 +49,7 @@ def ocr(
     import asyncio
 
     from pagemill.convert.settings import TESSERACT
-    from pagemill.pipeline.ocr_files import find_files, is_folder, read_files, save, save_pictures
+    from pagemill.pipeline.ocr_files import find_files, is_folder, opened, read_files, save, save_pictures
     from pagemill.pipeline.ocr_output import form_of, formatted
     from pagemill.project.dataset import DatasetSettings
 
@@ -66,7 +67,8 @@ def ocr(
             "ocr_mode": mode.value,
         }
     )
-    results = asyncio.run(read_files(found, settings, lambda name: open_project(project).server(name)))
+    scans = context.with_resource(opened(found, settings))
+    results = asyncio.run(read_files(scans, settings, lambda name: open_project(project).server(name)))
     if out:
         save(results, form, out)
     else:
@@ -74,7 +76,9 @@ def ocr(
         sys.stdout.flush()
     failed = _report(results)
     if annotate:
-        for picture in save_pictures(results, settings, (out if is_folder(out) else out.parent) if out else Path()):
+        for picture in save_pictures(
+            results, scans, settings, (out if is_folder(out) else out.parent) if out else Path()
+        ):
             err.print(f"Wrote {picture}" if isinstance(picture, Path) else str(picture))
             failed |= not isinstance(picture, Path)
     if failed:

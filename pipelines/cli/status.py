@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pagemill.status import RETRYABLE
-from pagemill.text import counted, duration, tally
+from pagemill.text import counted, duration, skipped_files, tally
 
 from .options import JsonOption, ProjectOption, open_project, out
 
@@ -23,8 +23,10 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
     name = totals["dataset"]
     if not totals["items"]:
         made = [(table, part["statuses"]) for table, part in totals["tables"].items() if part.get("statuses")]
-        return [f"{name}: {made[-1][0]} has {tally(made[-1][1])}." if made else f"{name}: no rows yet."]
+        skipped = [f"  {skipped_files(totals['skipped_files'])}"] if totals["skipped_files"] else []
+        return [f"{name}: {made[-1][0]} has {tally(made[-1][1])}." if made else f"{name}: no rows yet.", *skipped]
     facts = [f"valid share {totals['valid_share']:.1%}"] if totals["valid_share"] is not None else []
+    facts += [skipped_files(totals["skipped_files"])] if totals["skipped_files"] else []
     facts += [f"{totals['valid_per_s']:.2f} valid a second"] if totals["valid_per_s"] else []
     facts += [f"the limit is {_STAGES[totals['limiting_stage']]}"] if totals["limiting_stage"] else []
     facts += [f"{counted(doubts, 'value')} to review"] if (doubts := totals["tables"]["review"]["rows"]) else []

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagemill.sources.records import _Member
-from tests.support.sources import Folder, bodies, http, members, page, page_records, record, statuses
+from tests.support.sources import Folder, bodies, http, members, page, page_records, record, statuses, zipped
 
 PAGES = [page(n) for n in range(9)]
 RECORDS = page_records(9)
@@ -35,6 +35,10 @@ def arc():
     return lines
 
 
+def nested(*files):
+    return zipped({"datapackage.json": "{}"} | {f"{n}.wacz": data for n, data in enumerate(files)})
+
+
 PLAIN = b"".join(RECORDS)
 PACKINGS = {
     "plain": PLAIN,
@@ -47,6 +51,7 @@ PACKINGS = {
     "arc": b"".join(arc()),
     "arc members": b"".join(members(arc())),
     "wacz": wacz(b"".join(members(RECORDS[:3])), b"".join(RECORDS[3:])),
+    "wacz of wacz": nested(wacz(b"".join(RECORDS[:3])), wacz(b"".join(members(RECORDS[3:])))),
     "deflated wacz": wacz(gzip.compress(PLAIN), method=zipfile.ZIP_DEFLATED),
 }
 
@@ -148,11 +153,6 @@ def test_a_packed_archive_that_is_cut_keeps_its_whole_records(tmp_path, packing)
 def test_a_stream_that_lacks_only_its_checksum_says_so(tmp_path):
     captures = Folder(tmp_path).of("a.warc.gz", PACKINGS["one stream"][:-6])
     assert statuses(captures) == ["ok"] * 9 + ["unreadable"]
-
-
-def test_a_zip_with_no_archive_is_skipped(tmp_path):
-    [capture] = Folder(tmp_path).of("notes.docx", wacz())
-    assert (capture.status, capture.error) == ("skipped", "notes.docx: a zip that holds no WARC is not read")
 
 
 def test_a_huge_record_is_passed_without_being_held(tmp_path):

@@ -39,6 +39,7 @@ def test_a_binary_file_is_refused_by_name(tmp_path, data):
         ("<meta charset=utf-8>", "café", "cp1252", None),
         ("", "café", "utf-8", "iso-8859-1"),
         ("", "“5 €”", "cp1252", "iso-8859-1"),
+        ("", "日本語", "iso2022_jp", "ISO-2022-JP"),
         ("", "①㈱", "cp932", "Shift_JIS"),
         ("", "镕", "gbk", "gb2312"),
         ("", "+AGE-", "ascii", "utf-7"),
@@ -47,7 +48,7 @@ def test_a_binary_file_is_refused_by_name(tmp_path, data):
         ("", "これは日本語です。東京の天気は晴れ", "cp932", None),
         ("", "สวัสดีครับ ยินดีต้อนรับ", "cp874", "windows-874"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_page_is_read_in_its_encoding(head, text, codec, declared):
     assert to_text(f"{head}<p>{text}</p>".encode(codec), declared) == f"{head}<p>{text}</p>"

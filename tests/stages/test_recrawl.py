@@ -4,6 +4,7 @@ import json
 import os
 
 from benchmarks.tools.make_corpus import synthetic_page
+from tests.support import sources
 from tests.support.projects import Sandbox
 
 PAGES = 20
@@ -62,11 +63,21 @@ def test_latest_says_when_a_later_capture_failed_or_was_gone(sandbox):
     ]
 
 
-def test_a_revisit_within_one_crawl_or_of_nothing_is_skipped(sandbox):
+def test_a_revisit_within_one_file_resolves_and_one_of_nothing_is_skipped(sandbox):
     page = synthetic_page(1)
     save(sandbox, 1, [record(1, 1, page), record(1, 2, page, revisit=True), record(1, 3, b"other", revisit=True)])
     sandbox.build()
-    assert [row["status"] for row in sandbox.rows("extractions")] == ["valid", "skipped", "skipped"]
+    assert [row["status"] for row in sandbox.rows("extractions")] == ["valid", "valid", "skipped"]
+    assert len(sandbox.asked()) == 1
+
+
+def test_a_page_that_was_not_modified_resolves_and_a_revisit_of_a_404_does_not(sandbox):
+    page, profile = synthetic_page(1), "WARC-Profile: http://netpreserve.org/warc/1.0/revisit/server-not-modified"
+    save(sandbox, 1, [record(1, 1, page)])
+    heritrix = sources.record(b"", "https://shop.example/1", "revisit", profile, "WARC-Payload-Digest: sha1:3I42")
+    save(sandbox, 2, [gzip.compress(heritrix), record(3, 1, page, "404 Not Found", revisit=True)])
+    sandbox.build()
+    assert [row["status"] for row in sandbox.rows("extractions")] == ["valid", "valid", "skipped"]
 
 
 def test_rows_stay_when_their_file_is_deleted(sandbox):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import zipfile
 from dataclasses import asdict
 
 import pyarrow as pa
@@ -43,6 +44,14 @@ def picture(size=(40, 30), kind="PNG", colour="white", text=False, pages=1):
         ImageDraw.Draw(image).text((20, y), "Invoice 4711, due in thirty days " * 3, fill="black")
     file = io.BytesIO()
     image.save(file, kind, **({"save_all": True, "append_images": [image] * (pages - 1)} if pages > 1 else {}))
+    return file.getvalue()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for name, data in files.items() if isinstance(files, dict) else files:
+            archive.writestr(name, data)
     return file.getvalue()
 
 

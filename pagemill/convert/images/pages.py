@@ -105,13 +105,23 @@ def pdf_page(document: pdfium.PdfDocument, page: int) -> pdfium.PdfPage:
     return document[page - 1]
 
 
+def formats_for(file: BinaryIO) -> tuple[str, ...]:
+    """HEIC's decoder is loaded only for a file that needs it."""
+    if file.read(8)[4:] != b"ftyp":
+        return FORMATS
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return ("HEIF",)
+
+
 @contextmanager
 def open_image(blob: Blob, page: int = 1) -> Iterator[Image.Image]:
     """The image at that page, with its size checked and its pixels not yet decoded."""
     with _stream(blob) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Pillow warns of large images and of odd metadata.
         try:
-            with Image.open(file, formats=FORMATS) as image:
+            with Image.open(file, formats=formats_for(file)) as image:
                 if page != 1:
                     _turn_to(image, page)
                 check_source_size(*image.size)
@@ -119,8 +129,8 @@ def open_image(blob: Blob, page: int = 1) -> Iterator[Image.Image]:
         except Image.DecompressionBombError as error:
             raise ItemError(_TOO_LARGE) from error
         except UnidentifiedImageError as error:
-            raise ItemError("the file is broken, or is not a PDF, PNG, JPEG, TIFF, WebP, GIF or BMP") from error
-        except _DECODER_FAULTS as error:
+            raise ItemError("the file is broken, or is not a PDF, PNG, JPEG, TIFF, WebP, HEIC, GIF or BMP") from error
+        except (*_DECODER_FAULTS, RuntimeError) as error:  # libheif raises that too
             raise ItemError(f"the image is broken: {error}") from error
 
 

@@ -55,6 +55,15 @@ class Unpacker:
     def __init__(self, limits: ServiceSettings) -> None:
         self._limit_mb, self._size = limits.max_unpacked_mb, 0
 
+    @property
+    def room(self) -> int:
+        return int(self._limit_mb * MB) - self._size
+
+    def count(self, size: int) -> None:
+        self._size += size
+        if self.room < 0:
+            raise Refusal(f"The body unpacks to more than {self._limit_mb:g} MB (--max-unpacked-mb).", 413)
+
     def unpack(self, data: bytes, content_encoding: str = "") -> bytes:
         if content_encoding not in ("", "identity", *_CODECS):
             raise Refusal("The Content-Encoding must be gzip, deflate, br or zstd.", 415)
@@ -63,9 +72,7 @@ class Unpacker:
         pieces = []
         try:
             for piece in inflate(Cursor.of(data), codec):
-                self._size += len(piece)
-                if self._size > self._limit_mb * MB:
-                    raise Refusal(f"The body unpacks to more than {self._limit_mb:g} MB (--max-unpacked-mb).", 413)
+                self.count(len(piece))
                 pieces.append(piece)
         except DamagedError as error:
             raise Refusal(f"The body cannot be unpacked: {error}.") from None

@@ -5,7 +5,7 @@ from itertools import islice
 from PIL import Image, ImageSequence
 
 from pagemill.blob import Blob
-from pagemill.convert.images.pages import FORMATS, is_pdf, page_count
+from pagemill.convert.images.pages import formats_for, is_pdf, page_count
 from pagemill.status import Status
 from pagemill.web.service.refusal import Refusal
 from pagemill.web.service.settings import ServiceSettings
@@ -28,7 +28,7 @@ def _count_frames(blob: Blob, limits: ServiceSettings) -> int:
     """A PDF needs no such check, as its pages are rendered within a budget of pixels whatever their size."""
     Image.MAX_IMAGE_PIXELS = None  # This process decodes nothing, and must see the size to refuse it.
     pages = 0
-    with Image.open(blob.open(), formats=FORMATS) as image:
+    with blob.open() as file, Image.open(file, formats=formats_for(file)) as image:
         for frame in islice(ImageSequence.Iterator(image), limits.max_pages + 1 if image.format == "TIFF" else 1):
             if frame.width * frame.height > limits.max_pixels:
                 message = f"The image has more than {limits.max_pixels:,} pixels (--max-pixels)."

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect, Request
 
-from pagemill.convert.kinds import Body
+from pagemill.convert.kinds import PAGED, WEB, Body
 from pagemill.errors import ItemError
 from pagemill.project.dataset import DatasetSettings
-from pagemill.sources.media import KINDS
+from pagemill.sources.media import KINDS, SAVED_PAGE
 from pagemill.sources.streams import compression_of
 from pagemill.status import Status
 from pagemill.tasks.registry import TASKS
@@ -27,6 +27,7 @@ from pagemill.workers import Workers
 R = TypeVar("R")
 _READ_TIMEOUT_S = 20
 _SMALL_BYTES = 512 << 10
+_MAY_BE_PACKED = (b"PK", b"\xd0\xcf")  # a ZIP, or Office's older container
 
 
 class Intake:
@@ -42,7 +43,7 @@ class Intake:
         size, head = await self._spool(request, visit)
         content_type, encoding = (request.headers.get(name, "") for name in ("content-type", "content-encoding"))
         received = Received(str(visit.file), content_type, encoding.lower(), self._limits)
-        if size > _SMALL_BYTES or holds_files or encoding or compression_of(head):
+        if size > _SMALL_BYTES or holds_files or encoding or compression_of(head) or head.startswith(_MAY_BE_PACKED):
             return await self._call(reader, received)
         return reader(received)
 
@@ -50,7 +51,8 @@ class Intake:
         limits = {"max_page_bytes": dataset.max_page_bytes, "max_document_bytes": dataset.max_document_bytes}
         settings = RouteSettings.model_validate({"task": task, "takes": TASKS[task].wanted} | limits)
         given = {name: value for name, value in query.items() if value is not None}
-        is_raw = media_type_of(request.headers.get("content-type", "")) in KINDS
+        media_type = media_type_of(request.headers.get("content-type", "")) or ""
+        is_raw = KINDS.get(media_type) in WEB | PAGED and media_type != SAVED_PAGE
         found = await self.read(request, partial(read_submission, settings, given), not is_raw)
         request.state.visit.hold(found.size_bytes)
         return found

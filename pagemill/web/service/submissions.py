@@ -22,6 +22,7 @@ from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.status import Status
 from pagemill.tasks.schema.text import brief
 from pagemill.web.service.bodies import Form, Received, Unpacker, Upload, media_type_of, read_form
+from pagemill.web.service.containers import is_packed, read_packed
 from pagemill.web.service.messages import Document, ExtractRequest, Labels, Page, Question
 from pagemill.web.service.refusal import Refusal
 
@@ -34,6 +35,7 @@ _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 class Entry:
     id: str | int
     content: Body | Refusal
+    is_member: bool = False  # of a ZIP or an e-mail
 
 
 @dataclass
@@ -64,68 +66,95 @@ def read_submission(settings: ReadSettings, query: dict[str, Any], received: Rec
     form.fields = query | form.fields
     with open(received.path, "r+b") as file:
         file.truncate()
-        reader = _Reader(settings, unpacker, file)
-        if settings.wanted is Wanted.PAGES:
-            submission = reader.pages(form, received.limits.max_batch)
-        else:
-            submission = reader.document(form)
+        reader = _Reader(settings, unpacker, file, received.limits.max_batch)
+        submission = reader.pages(form) if settings.wanted is Wanted.PAGES else reader.document(form)
         submission.size_bytes = file.tell()
     return submission
 
 
 class _Reader:
-    def __init__(self, settings: ReadSettings, unpacker: Unpacker, file: BinaryIO) -> None:
-        self._settings, self._unpacker, self._file = settings, unpacker, file
+    def __init__(self, settings: ReadSettings, unpacker: Unpacker, file: BinaryIO, max_batch: int) -> None:
+        self._settings, self._unpacker, self._file, self._max_batch = settings, unpacker, file, max_batch
 
     def document(self, form: Form) -> Submission:
         asked = _validated(Question if self._settings.wanted is Wanted.QUESTIONS else Document, form.fields)
         uploads = form.uploads or _embedded(asked)
         if len(uploads) != 1:
             raise Refusal("Send one image or PDF: as the body, as a multipart file, or in base64 as `image` or `file`.")
-        submission = Submission([self._entry(uploads[0], Labels(), "")])
+        entries = self._entries(uploads[0], Labels(), "")
+        usable = [entry for entry in entries if not (isinstance(entry.content, Refusal) and entry.content.code == 415)]
+        if len(usable) > 1:
+            raise Refusal(f"The upload holds {len(usable)} images and PDFs; send one at a time.")
+        submission = Submission(usable or entries[:1])
         if isinstance(asked, Question):
             submission.question, submission.page = encodable(asked.question), asked.page
         return submission
 
-    def pages(self, form: Form, max_batch: int) -> Submission:
+    def pages(self, form: Form) -> Submission:
         listed = form.fields.pop("items", None)  # Each is checked by itself, so that it fails by itself.
         asked = _validated(ExtractRequest, form.fields)
         uploads = form.uploads + _embedded(asked)
         if listed is not None and (uploads or not isinstance(listed, list)):
             raise Refusal("`items` must be a list of pages, with no page beside it.")
-        if len(listed or uploads) > max_batch:
-            raise Refusal(f"A batch holds at most {max_batch} items (--max-batch).", 413)
+        self._check_count(len(listed or uploads))
         if listed is not None:
-            entries = [self._listed(item, index) for index, item in enumerate(listed)]
+            groups = (self._listed(item, index) for index, item in enumerate(listed))
         elif len(form.uploads) > 1:
-            entries = [self._entry(upload, Labels(), upload.name) for upload in uploads]
+            groups = (self._entries(upload, Labels(), upload.name) for upload in uploads)
         else:
-            entries = [self._entry(_only(uploads), asked)]
+            groups = [self._entries(_only(uploads), asked)]
+        entries = []
+        for group in groups:
+            entries += group
+            self._check_count(len(entries))
         schema = None if asked.json_schema is None else json.dumps(asked.json_schema)
         if len(schema or "") > _MAX_SCHEMA_CHARACTERS:
             raise Refusal(f"The schema is longer than {_MAX_SCHEMA_CHARACTERS:,} characters.", 413)
-        return Submission(entries, listed is not None or len(entries) > 1, schema, asked.instruction)
+        is_batch = listed is not None or len(entries) > 1 or entries[0].is_member
+        return Submission(entries, is_batch, schema, asked.instruction)
 
-    def _listed(self, item: Any, index: int) -> Entry:
+    def _check_count(self, items: int) -> None:
+        if items > self._max_batch:
+            raise Refusal(f"A batch holds at most {self._max_batch} items (--max-batch).", 413)
+
+    def _listed(self, item: Any, index: int) -> list[Entry]:
         try:
             page = _validated(Page, item)
-            return self._entry(_only(_embedded(page)), page, index)
+            return self._entries(_only(_embedded(page)), page, index)
         except Refusal as refusal:
             given = item.get("id") if isinstance(item, dict) else None
-            return Entry(given if isinstance(given, str | int) else index, refusal)
+            return [Entry(given if isinstance(given, str | int) else index, refusal)]
 
-    def _entry(self, upload: Upload, labels: Labels, fallback_id: str | int | None = None) -> Entry:
-        try:
-            content: Body | Refusal = self._body(upload, labels.url)
-        except Refusal as refusal:
-            content = refusal
+    def _entries(self, upload: Upload, labels: Labels, fallback_id: str | int | None = None) -> list[Entry]:
         id_ = fallback_id if labels.id is None else labels.id
-        return Entry(hashlib.sha256(upload.data).hexdigest()[:32] if id_ is None else id_, content)
+        id_ = hashlib.sha256(upload.data).hexdigest()[:32] if id_ is None else id_
+        try:
+            data, claimed = self._unpacker.unpack(upload.data), _claimed_type(upload)
+            if not is_packed(data[:4096], claimed):
+                return [Entry(id_, self._body(upload, data, claimed, labels.url))]
+            name = upload.name or "upload"
+            outer = id_ if labels.id is not None else upload.name or id_
+            entries = []
+            for capture in read_packed(data, name, claimed, self._settings, self._unpacker.room):
+                inside = capture.source[len(encodable(name)) :] + (f"#{capture.offset}" * (capture.offset is not None))
+                self._unpacker.count(len(capture.body) if inside and isinstance(capture.body, bytes) else 0)
+                entries.append(Entry(f"{outer}{inside}" if inside else id_, self._kept(capture, labels), bool(inside)))
+                self._check_count(len(entries))
+        except Refusal as refusal:
+            return [Entry(id_, refusal)]
+        return entries or [Entry(id_, Refusal(f"{brief(name)}: is empty", 422, Status.EMPTY))]
 
-    def _body(self, upload: Upload, url: str | None) -> Body:
+    def _kept(self, capture: Capture, labels: Labels) -> Body | Refusal:
+        if capture.kind and isinstance(capture.body, bytes):
+            blob = Blob(self._file.name, self._file.tell(), self._file.write(capture.body))
+            return Body(blob, capture.kind, capture.source, capture.url or labels.url, capture.charset, capture.sha256)
+        code = 415 if capture.status is Status.SKIPPED else 413 if " limit of " in (capture.error or "") else 422
+        return Refusal(brief(capture.error or ""), code, capture.status)
+
+    def _body(self, upload: Upload, data: bytes, claimed: str | None, url: str | None) -> Body:
         """By the rules that a file of a backfill meets."""
-        data = self._unpacker.unpack(upload.data)
-        media_type = _media_type(data[:1024], upload)
+        head = data[:1024]
+        media_type = document_type(head, claimed) or claimed or ("text/html" if looks_like_html(head) else None)
         kind = Kind.MARKDOWN if media_type == "text/plain" else KINDS.get(media_type or "")
         capture = Capture("", upload.name, media_type=media_type, kind=kind)
         steps: list[tuple[int, Callable[[], None]]] = [
@@ -145,15 +174,14 @@ class _Reader:
         return Body(blob, capture.kind, upload.name, url, charset_in(upload.content_type), capture.sha256)
 
     def _what_to_send(self) -> str:
-        texts = "text/html, text/markdown, or " if self._settings.wanted is Wanted.PAGES else ""
-        return f"; send {texts}a PDF, PNG, JPEG, WebP or TIFF."
+        takes_any = self._settings.wanted is Wanted.PAGES
+        texts = "text/html, text/markdown, an Office file, an e-mail, a ZIP, or " if takes_any else ""
+        return f"; send {texts}a PDF, PNG, JPEG, WebP, TIFF or HEIC."
 
 
-def _media_type(head: bytes, upload: Upload) -> str | None:
+def _claimed_type(upload: Upload) -> str | None:
     declared = media_type_of(upload.content_type)
-    named = named_type(upload.name)
-    claimed = declared if declared in KINDS else named or declared
-    return document_type(head, claimed) or claimed or ("text/html" if looks_like_html(head) else None)
+    return declared if declared in KINDS else named_type(upload.name) or declared
 
 
 def _validated(model: type[M], fields: Any) -> M:
