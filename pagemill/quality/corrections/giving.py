@@ -1,0 +1,111 @@
+"""Makes verdicts on one item, checked against its schema. Nothing here writes."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from pagemill.digest import digest
+from pagemill.quality.corrections.anchors import anchor_of
+from pagemill.quality.corrections.applying import Applied, Corrected, capture_digest, corrected, misfit, same
+from pagemill.quality.corrections.fields import Fields, value_at
+from pagemill.quality.corrections.log import Kind, Verdict
+from pagemill.rows import CaptureRow, ExtractionRow
+from pagemill.status import Status
+from pagemill.tasks.schema.text import Path
+
+
+class Refused(Exception):
+    """Its text says why, and ends a sentence."""
+
+
+class Judging:
+    """Each verdict takes in those given before it. `new` are for the log, once `check` has passed."""
+
+    def __init__(
+        self, fields: Fields, key: str, row: ExtractionRow, capture: CaptureRow | None, verdicts: list[Verdict]
+    ) -> None:
+        if row.status is not Status.VALID:
+            raise Refused(f"the item has no record to correct, as it ended as {row.status}")
+        self.fields, self.key, self.row, self.capture = fields, key, row, capture
+        self.said = fields.task.value_of(row.output or "")
+        self.before: Corrected = corrected(fields, row, capture, verdicts)
+        self.new: list[Verdict] = []
+        self._applied, self._lapsed = self.before.applied, [verdict for verdict, _ in self.before.lapsed]
+
+    def path(self, index: int | None, field: str) -> Path:
+        return self.fields.path(self.said, index, field)
+
+    def standing(self, path: Path) -> Applied | None:
+        """The verdict on this value, or on a list or object that a person gave whole."""
+        holding = (one for one in reversed(self._applied) if path[: len(one.path)] == one.path)
+        return next((one for one in holding if one.path == path or one.changes), None)
+
+    def value(self, path: Path) -> Any:
+        """As it stands."""
+        if (one := self.standing(path)) and one.settles:
+            return value_at(one.verdict.value, path[len(one.path) :])
+        return value_at(self.said, path)
+
+    def give(self, path: Path, value: Any, audit: bool = False) -> Verdict:
+        """`value` is the right one, or None where the page has none."""
+        if (whole := self.standing(path)) and whole.path != path:
+            return self.give(whole.path, _with_part(whole.verdict.value, path[len(whole.path) :], value), audit)
+        is_same = same(value, value_at(self.said, path))
+        return self._add(Kind.ACCEPT if is_same else Kind.ABSENT if value is None else Kind.CORRECT, path, value, audit)
+
+    def pass_over(self, path: Path) -> Verdict:
+        """Of a value that an audit drew. Where a person has judged it already, that verdict is the audit's."""
+        if (one := self.standing(path)) and one.settles:
+            return self.give(path, self.value(path), audit=True)
+        return self._add(Kind.UNSURE, path, None, audit=True)
+
+    def check(self) -> None:
+        if problem := misfit(self.fields, self.said, self._applied):
+            raise Refused(f"the schema does not allow it: {problem}")
+
+    def _add(self, kind: Kind, path: Path, value: Any, audit: bool) -> Verdict:
+        row, (index, field), said = self.row, self.fields.name(path), value_at(self.said, path)
+        earlier = [one.verdict for one in self._applied if one.path[: len(path)] == path]
+        answered = [one for one in self._lapsed if (one.index, one.field) == (index, field)]
+        verdict = Verdict(
+            kind=kind,
+            # A second thought about an audited value mends the audit's label too.
+            audit=audit or any(one.verdict.audit and one.path == path for one in self._applied),
+            partition=self.key,
+            id=row.id,
+            source=row.source,
+            url=row.url,
+            index=index,
+            field=field,
+            said=said,
+            value=value,
+            path=path,
+            anchors=tuple(
+                anchor_of(value_at(self.said, path[:depth]), step)
+                for depth, step in enumerate(path)
+                if isinstance(step, int)
+            ),
+            input_digest=row.input_digest,
+            capture_digest=capture_digest(self.capture),
+            output_digest=digest(row.output),
+            replaces=tuple(one.token for one in (*earlier, *answered)),
+        )
+        if unwritten := [one for one in self.new if one in earlier]:
+            inherited = {token for one in unwritten for token in one.replaces}
+            verdict = replace(verdict, replaces=tuple(sorted({*verdict.replaces, *inherited})))
+        self.new = [*(one for one in self.new if one not in unwritten), verdict]
+        self._applied = [one for one in self._applied if one.verdict not in earlier]
+        self._applied.append(Applied(verdict, path, index, field, said, self.fields.is_shared(path)))
+        return verdict
+
+
+def _with_part(whole: Any, path: Path, part: Any) -> Any:
+    whole = deepcopy(whole)
+    holder, last = value_at(whole, path[:-1]), path[-1]
+    if isinstance(holder, dict) and isinstance(last, str):
+        holder[last] = part
+    elif isinstance(holder, list) and isinstance(last, int) and last < len(holder):
+        holder[last : last + 1] = [] if part is None else [part]
+    else:
+        raise Refused("a correction of the whole list or object has removed this value; undo that first")
+    return whole

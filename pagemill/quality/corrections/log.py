@@ -1,0 +1,142 @@
+"""The append-only log of verdicts: `corrections/PARTITION/NUMBER-TOKEN.jsonl`.
+
+Each write is a new file, so writers on any number of machines need no lock. Its number is one more than the highest
+that the writer saw, so the order does not depend on clocks.
+"""
+
+import json
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any
+
+from pagemill.digest import digest
+from pagemill.errors import PagemillError
+from pagemill.quality.corrections.anchors import Anchor
+from pagemill.store.dataset import DatasetStore
+from pagemill.store.files import Folder
+from pagemill.store.footer import FORMAT_VERSION, check_format
+from pagemill.tasks.schema.text import Path
+
+_SUFFIX = ".jsonl"
+
+
+class Kind(StrEnum):
+    ACCEPT = "accept"
+    CORRECT = "correct"
+    ABSENT = "absent"
+    UNSURE = "unsure"  # An audit's draw that was passed over. It counts as wrong, and settles nothing.
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    """A person's word on one value. `index`, `field` and `path` say where the value stood then."""
+
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    at: str = field(default_factory=_now)
+    kind: Kind
+    audit: bool = False  # whether the value was drawn at random
+    partition: str
+    id: str
+    source: str
+    url: str | None
+    index: int
+    field: str
+    said: Any  # by the model
+    value: Any  # the right one
+    path: Path  # in the model's reply
+    anchors: tuple[Anchor, ...] = ()  # one for each list on that path
+    input_digest: str | None
+    capture_digest: str | None  # of the page's bytes, which another converter leaves as they are
+    output_digest: str
+    replaces: tuple[str, ...] = ()  # the tokens of earlier verdicts
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Undo:
+    at: str = field(default_factory=_now)
+    partition: str
+    undoes: str
+
+
+def _folder(store: DatasetStore, key: str) -> str:
+    return f"{store.place('corrections')}/{key}"
+
+
+def _names(store: DatasetStore, key: str) -> list[str]:
+    names = store.files.names(_folder(store, key))
+    return [name for name in names if name.endswith(_SUFFIX) and name.partition("-")[0].isdigit()]
+
+
+def judged_partitions(store: DatasetStore) -> list[str]:
+    return store.files.names(store.place("corrections"))
+
+
+def with_log(stamp: str, store: DatasetStore, key: str) -> str:
+    """For the `inputs` of a stage that reads verdicts. It opens no file, and with no verdict the stamp is unchanged."""
+    return digest(stamp, names) if (names := _names(store, key)) else stamp
+
+
+def append(store: DatasetStore, entries: Iterable[Verdict | Undo]) -> None:
+    lines = defaultdict(list)
+    for entry in entries:
+        lines[entry.partition].append(json.dumps({"format_version": FORMAT_VERSION} | asdict(entry)) + "\n")
+    for key, written in lines.items():
+        number = max((int(name.partition("-")[0]) for name in _names(store, key)), default=0) + 1
+        name = f"{number:08}-{secrets.token_hex(6)}{_SUFFIX}"
+        store.files.write(f"{_folder(store, key)}/{name}", "".join(written).encode())
+
+
+def standing_verdicts(store: DatasetStore, key: str | None = None) -> list[Verdict]:
+    """Of one partition or of all, oldest first within each, less those that were undone or replaced."""
+    keys = judged_partitions(store) if key is None else [key]
+    with ThreadPoolExecutor(32) as threads:
+        each = map if store.files.is_local else threads.map
+        listed = zip(keys, each(lambda one: _names(store, one), keys), strict=True)
+        files = [f"{_folder(store, one)}/{name}" for one, names in listed for name in names]
+        root = store.files.url("")
+        entries = [entry for found in each(lambda file: _entries(root, file), files) for entry in found]
+    undone = {entry.undoes for entry in entries if isinstance(entry, Undo)}
+    given = [entry for entry in entries if isinstance(entry, Verdict) and entry.token not in undone]
+    replaced = {token for verdict in given for token in verdict.replaces}
+    # Two writers that did not see each other may both have judged a value. The later one stands.
+    latest = {(one.id, one.output_digest, one.path): one for one in given if one.token not in replaced}
+    return [one for one in given if latest.get((one.id, one.output_digest, one.path)) is one]
+
+
+def by_item(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
+    grouped = defaultdict(list)
+    for verdict in verdicts:
+        grouped[verdict.id].append(verdict)
+    return dict(grouped)
+
+
+@lru_cache(maxsize=100_000)  # A file of the log never changes.
+def _entries(root: str, file: str) -> Sequence[Verdict | Undo]:
+    files = Folder(root)
+    try:
+        return [_entry(json.loads(line), files.url(file)) for line in files.read(file).splitlines() if line.strip()]
+    except (ValueError, TypeError, KeyError) as error:
+        raise PagemillError(f"{files.url(file)} is damaged ({error}); restore it from a backup.") from error
+
+
+def _entry(stored: dict[str, Any], where: str) -> Verdict | Undo:
+    check_format(stored["format_version"], where)
+    if "undoes" in stored:
+        return Undo(at=stored["at"], partition=stored["partition"], undoes=stored["undoes"])
+    typed = {
+        "kind": Kind(stored["kind"]),
+        "path": tuple(stored["path"]),
+        "anchors": tuple(Anchor(**anchor) for anchor in stored["anchors"]),
+        "replaces": tuple(stored["replaces"]),
+    }
+    return Verdict(**{known.name: stored[known.name] for known in fields(Verdict)} | typed)
