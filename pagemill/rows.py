@@ -135,6 +135,7 @@ class RecordHead:
     _model: Model
     _input_truncated: Truncated
     _incomplete: Incomplete
+    _corrected: Annotated[list[str] | None, "The fields that a person changed."]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

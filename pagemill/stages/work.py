@@ -134,6 +134,8 @@ class Work:
     def _write(self, table: str, key: str, upstream: str) -> Built:
         started, redo, before = time.time(), requested_redo(self.store, key), self.store.footer(table, key)
         stage, answered = self.stages[table], before is not None and before.redo == redo.token
+        # Taken first, so that a correction which arrives meanwhile leaves the file stale.
+        inputs = {provisional: stage.inputs(self, key, upstream, provisional) for provisional in (False, True)}
         try:
             made = stage.make(self, key, Redo() if answered else redo)
         except OSError as error:
@@ -145,7 +147,7 @@ class Work:
         kept_code = before.code if before and stage.keeps_rows and table not in redo.refresh else None
         footer = Footer(
             settings=self.definition.tables[table],
-            inputs=stage.inputs(self, key, upstream, made.provisional),
+            inputs=inputs[made.provisional],
             stamp=stamp(made.rows),
             code=kept_code or stage.code(self),
             redo=redo.token,

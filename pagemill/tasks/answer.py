@@ -73,6 +73,7 @@ class AnswerTask(ModelTask):
     wanted = Wanted.QUESTIONS
     profile = "documents"
     text_slot = "question"
+    value_name = "answer"
     shows_images = True
     scorer_type = AnswerScorer
 

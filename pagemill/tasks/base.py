@@ -54,6 +54,7 @@ class ModelTask(Task):
     good = frozenset({Status.VALID, Status.NO_RECORD})
     needs_schema: ClassVar[bool] = False
     text_slot: ClassVar[str] = "markdown"  # where a prompt_template takes the item's text
+    value_name: ClassVar[str] = "value"  # the column of a reply that is one value, and no object
     shows_images: bool = False
     merges_parts: ClassVar[bool] = False  # whether a long document is split for `merge`, and not shortened
 
@@ -91,6 +92,10 @@ class ModelTask(Task):
     def value_of(self, output: str) -> Any:
         """The value of a valid row's `output`."""
         return output
+
+    def output_of(self, value: Any) -> str | None:
+        """The `output` that has this value."""
+        return value
 
     @abstractmethod
     def record_columns(self) -> "list[pa.Field]": ...

@@ -76,6 +76,9 @@ class ExtractTask(ModelTask):
     def value_of(self, output: str) -> Any:
         return parse_reply(output, False)
 
+    def output_of(self, value: Any) -> str:
+        return json.dumps(value)
+
     def record_columns(self) -> "list[pa.Field]":
         return self.schema.fields
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -100,6 +100,9 @@ def corrected(
             lapsed.append((verdict, Lapse.NO_MATCH))
             continue
         applied = [one for one in applied if one.path[: len(path)] != path]
+        if any(one.changes and path[: len(one.path)] == one.path for one in applied):  # Its list was given whole.
+            lapsed.append((verdict, Lapse.NO_MATCH))
+            continue
         applied.append(Applied(verdict, path, *fields.name(path), value_at(said, path), fields.is_shared(path)))
     if misfit(fields, said, applied):  # The schema or the reply has changed since, so keep those that still fit.
         fitting: list[Applied] = []
@@ -110,11 +113,6 @@ def corrected(
                 fitting.append(one)
         applied = fitting
     return Corrected(_with_changes(said, applied), applied, lapsed)
-
-
-def corrected_row(fields: Fields, row: ExtractionRow, result: Corrected) -> ExtractionRow:
-    """As if the model had said what people did. It is never stored."""
-    return replace(row, output=fields.task.output_of(result.value))
 
 
 def misfit(fields: Fields, said: Any, applied: list[Applied]) -> str | None:

@@ -11,7 +11,7 @@ from pagemill.tasks.schema.text import Misfit, Path, brief, place, storable
 # The names of tables.columns.RECORD_HEAD, which would cost every command an import of pyarrow.
 RESERVED = (
     *("_id", "_index", "_capture_id", "_page", "_source", "_url"),
-    *("_fetched_at", "_extracted_at", "_model", "_input_truncated", "_incomplete"),
+    *("_fetched_at", "_extracted_at", "_model", "_input_truncated", "_incomplete", "_corrected"),
 )
 _WHOLE = "value"
 
