@@ -41,7 +41,8 @@ def reused(unit: Unit, earlier: ExtractionRow | None, task: ModelTask) -> Unit:
     row = unit.row
     if not (unit.item and earlier and earlier.input_digest == row.input_digest):
         return unit
-    if earlier.url != row.url and task.settings.prompt_template:  # A template may hold the address.
+    # A template may hold the address. A saved page that has only come to name its own is not paid for again.
+    if earlier.url not in (None, row.url) and task.settings.prompt_template:
         return unit
     value = task.value_of(earlier.output or "") if earlier.status is Status.VALID else None
     return replace(unit, row=replace(earlier, source=row.source, url=row.url, fetched_at=row.fetched_at), value=value)

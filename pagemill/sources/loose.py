@@ -2,8 +2,10 @@
 
 import mimetypes
 
+from pagemill.convert.html.address import own_address
 from pagemill.convert.kinds import PAGED, Kind
 from pagemill.convert.office import mime
+from pagemill.decoding import to_text
 from pagemill.errors import ItemError
 from pagemill.sources import items
 from pagemill.sources.locations import is_web
@@ -65,6 +67,8 @@ def load(source: Source, capture: Capture, codec: str | None, head: bytes) -> No
     else:
         body = source.whole.read(items.size_limit(settings, capture.kind) + 1)
     items.fill(capture, body, settings)
+    if capture.kind is Kind.HTML:
+        capture.url = capture.url or own_address(to_text(body))
 
 
 def read_loose(source: Source, codec: str | None, head: bytes) -> Capture:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import duckdb
 import pyarrow as pa
 
+from pagemill.convert.html.address import HOME_PAGE
 from pagemill.project.model import Project
 from pagemill.sources.settings import Wanted
 from pagemill.stages.base import Stage
@@ -53,9 +54,11 @@ def _rows(connection: duckdb.DuckDBPyConnection, project: Project, store: Datase
 
 def _latest(schema: str) -> str:
     """The records of each address's newest valid capture, beside what became of its newest capture of all."""
+    # Some shops name their home page on every page, so files that name one are not taken for visits to it.
+    url = f"""if(c."offset" IS NULL AND regexp_full_match(c.url, '{HOME_PAGE}'), NULL, c.url)"""
     return f"""
         WITH visits AS (
-            SELECT coalesce(c.url, c.source || coalesce('#' || c."offset", '')) AS address, c.id, c.fetched_at,
+            SELECT coalesce({url}, c.source || coalesce('#' || c."offset", '')) AS address, c.id, c.fetched_at,
                    c.http_status, e.status, e.error, e.status IN ('valid', 'no_record') AS good
             FROM {schema}.extractions e JOIN {schema}.captures c ON c.id = e.capture_id
             -- A revisit that gave no row of its own only says that the page is unchanged.

@@ -4,9 +4,10 @@ import re
 from urllib.parse import urljoin, urlsplit
 
 from pagemill.convert.html.limits import within_limits
-from pagemill.convert.html.placing import parse
 from pagemill.errors import ItemError
 
+# A site's root, in one language or by its file's name. DuckDB reads this pattern too.
+HOME_PAGE = r"\w+://[^/?]*(/[a-z]{2}([-_][a-zA-Z]{2})?)?(/|/home/?|/(index|default)\.\w+)?"
 # What browsers, SingleFile and HTTrack write at the top of a page that they save.
 _SAVED_FROM = re.compile(
     r"<!--\s*(?:saved from url=\(\d+\)|Page saved with SingleFile\s+url:\s*)(\S+?)(?:\s|-->)"
@@ -31,12 +32,14 @@ def own_address(html: str) -> str | None:
     head = html[: head_end.start()] if head_end else html
     # Frameworks that stream a page put these tags in its body.
     addresses = _declared(head) or (_declared(html) if head_end else [])
-    return min(addresses, key=_is_home_page, default=None)
+    return min(addresses, key=lambda it: bool(re.fullmatch(HOME_PAGE, it)), default=None)
 
 
 def _declared(html: str) -> list[str]:
     if not _NAMES_ITSELF.search(html):
         return []
+    from pagemill.convert.html.placing import parse  # Most who import this module never read a page.
+
     try:
         tree = parse(within_limits(html.encode(errors="replace")))
     except ItemError:  # Conversion will say what is wrong with the page.
@@ -62,8 +65,3 @@ def _absolute(base: str, reference: str) -> str | None:
         return None
     is_whole = parts.scheme in ("http", "https") and parts.hostname and "{" not in address
     return address.replace(" ", "%20") if is_whole and address.isprintable() and len(address) <= _LONGEST else None
-
-
-def _is_home_page(address: str) -> bool:
-    parts = urlsplit(address)
-    return parts.path in ("", "/") and not parts.query

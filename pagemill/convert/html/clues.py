@@ -39,7 +39,7 @@ def microdata_facts(page: Page, content: Content, choose: Callable[[list[Offer]]
         if not (scope := _scope(clue.node)):
             continue
         kind, item = scope
-        value = _amount_text(clue.node) if key == "price" else _value(clue.node)
+        value = _amount_text(page, clue.node) if key == "price" else _value(clue.node)
         if key in _OFFERED or kind.lower().endswith("offer"):
             if value:
                 offers.setdefault(item, {}).setdefault(key, value)
@@ -67,7 +67,7 @@ def element_facts(page: Page, content: Content, keys: set[str], near: bool = Fal
         if near:
             clues = [clue for clue in clues if distance(clue) < 20]
         for clue in sorted(clues, key=distance)[:12]:
-            if value := _price(clue.node) if key == "price" else _plausible(key, _value(clue.node)):
+            if value := _price(page, clue.node) if key == "price" else _plausible(key, _value(clue.node)):
                 yield key, value
                 break
 
@@ -81,23 +81,23 @@ def _is_listing(clues: list[Clue], content: Content) -> bool:
     return len({clue.position for clue, look in zip(shown, looks, strict=True) if look == looks[0]}) >= _LISTING
 
 
-def _price(node: LexborNode) -> str:
+def _price(page: Page, node: LexborNode) -> str:
     """The one amount in a node, less any that is struck out. A node with several leaves it to its children."""
     if any(_is_old(outer) for outer in islice(_ancestry(node), 3)):
         return ""
-    amounts = set(MONEY.findall(text := _shown_text(node)))
+    amounts = set(MONEY.findall(text := _shown_text(page, node)))
     return amounts.pop() if len(amounts) == 1 and len(text) <= 80 else ""
 
 
-def _amount_text(node: LexborNode) -> str:
-    return node.attributes.get("content") or _shown_text(node) or _value(node)
+def _amount_text(page: Page, node: LexborNode) -> str:
+    return node.attributes.get("content") or _shown_text(page, node) or _value(node)
 
 
-def _shown_text(node: LexborNode) -> str:
+def _shown_text(page: Page, node: LexborNode) -> str:
     """With its cents in place, and without old prices and footnote marks."""
     if len(node.text()) > 2000:
         return ""
-    inline = Inline()
+    inline = Inline(page)
     _gather(node, inline, depth=6)
     return _NOTE.sub("", inline.take()[1])
 

@@ -6,15 +6,16 @@ from selectolax.lexbor import LexborNode
 
 from pagemill.convert.html import hints as hint
 from pagemill.convert.html import marks as mark
-from pagemill.convert.html.text import CURRENCY, MONEY, word_set
+from pagemill.convert.html.text import CURRENCY, word_set
 
 _RUN = re.compile(f"([{mark.RAISED}-{mark.SEPARATE}])([^{mark.SHUT}]*){mark.SHUT}")
 _BETWEEN = f"*~ \n\t\xa0{mark.SEAM}{mark.LINK}"
 _NOT_TEXT = re.compile(f"[*{mark.SEAM}{mark.LINK}]|{mark.TARGET}[^{mark.END}]*{mark.END}")
 _LOOK_BACK = 400
-_WHOLE = re.compile(r"(?<![\d.,^_/])(\d{1,3}(?:[.,'’ ]\d{3})+|\d+)(?: ?([.,])|( ?€))?$")
+_WHOLE = re.compile(r"(?<![\d.,^_/×·])(?<![×·] )(\d{1,3}(?:[.,'’ ]\d{3})+|\d+)(?: ?([.,])|( ?€))?$")
 _CENTS = re.compile(r"([.,€]?) ?(\d\d)(?![\d)%]|[,.–-] ?\d)(.*)", re.S)
-_CURRENCY_NEXT = re.compile(rf"\s*(?:{CURRENCY})")
+_CURRENCY_NEXT = re.compile(rf"\s*(?:{CURRENCY})(?!\d)")
+_CURRENCY_LAST = re.compile(rf"(?:{CURRENCY})\.?\s*$")
 _COUNTED_THING = re.compile(r"\s*(?!(?:per|each|ea|a|inc\w*|ex\w*|pro)\b)(?:[^\W\d]|%)", re.I)
 _ENDS_IN_NUMBER = re.compile(r"\d[.,]?$")
 _SUM = re.compile(r"\w ?[-−+/=] ?\w")
@@ -62,7 +63,7 @@ def _stem(text: str) -> str:
 
 def _with_cents(stem: str, closers: str, kind: str, run: str, after: str) -> str:
     """The amount with a decimal point, if the run is its cents."""
-    if kind in (mark.NOTE, mark.LOWERED, mark.SEPARATE) or not (cents := _CENTS.fullmatch(bare(run))):
+    if kind in (mark.NOTE, mark.SEPARATE) or not (cents := _CENTS.fullmatch(bare(run))):
         return ""
     before = bare(stem[-40:])
     if not (whole := _WHOLE.search(before)) or "~~" in closers:
@@ -73,7 +74,7 @@ def _with_cents(stem: str, closers: str, kind: str, run: str, after: str) -> str
     if rest.strip() and kind != mark.CENTS and (kind == mark.APART or is_spaced or _counts_something(rest)):
         return ""
     unit_follows = bool(whole[3] or lead == "€" or _CURRENCY_NEXT.match(following))
-    if not (unit_follows or lead or kind == mark.CENTS or _is_amount(before, whole.end(1))):
+    if not (unit_follows or lead or kind == mark.CENTS or _CURRENCY_LAST.search(before, 0, whole.start())):
         return ""
     if kind in (mark.SMALL, mark.APART) and not (lead or whole[2]) and _counts_something(following):
         return ""
@@ -82,10 +83,6 @@ def _with_cents(stem: str, closers: str, kind: str, run: str, after: str) -> str
     number = stem.rstrip(f".,€ {mark.SEAM}") if whole[2] or whole[3] else stem
     euro = " €" if whole[3] or lead == "€" else ""
     return f"{number}{point}{digits}{euro}{''.join(closers.split())}{rest}"
-
-
-def _is_amount(text: str, end: int) -> bool:
-    return any(amount.end() == end for amount in MONEY.finditer(text))
 
 
 def _counts_something(text: str) -> bool:
@@ -127,7 +124,7 @@ def gap_before(text: LexborNode) -> str:
         return ""
     names = [[(it.tag, it.attributes.get("class")) for it in side[:1]] for side in (opened, closed)]
     is_another_price = any(hint.of_element(it) & hint.OLD for it in opened + closed)
-    if is_another_price or (names[0] == names[1] and names[0] != [("span", None)]):
+    if is_another_price or (names[0] == names[1] and names[0] not in ([("span", None)], [("div", None)])):
         return mark.SEPARATE
     return mark.CENTS if len((text.text_content or "").strip()) == 2 and is_in_price(text.parent) else mark.APART
 
@@ -148,7 +145,9 @@ def _elements_between(text: LexborNode) -> tuple[list[LexborNode], list[LexborNo
 
 def _seen(node: LexborNode | None) -> LexborNode | None:
     """This node, or the nearest before it that takes up room."""
-    while node is not None and (node.tag in _UNSEEN_TAGS or hint.of_element(node) & hint.HIDDEN):
+    for _ in range(_DEEPEST):
+        if node is None or not (node.tag in _UNSEEN_TAGS or hint.of_element(node) & hint.HIDDEN):
+            break
         node = node.prev
     return node
 

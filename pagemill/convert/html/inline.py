@@ -9,6 +9,7 @@ from pagemill.convert.html import hints as hint
 from pagemill.convert.html import marks as mark
 from pagemill.convert.html.digits import bare, ends_in_digit, gap_before, is_in_price, settle
 from pagemill.convert.html.marks import BREAK, END, LINK, SEAM, SHUT, SOURCE, TARGET
+from pagemill.convert.html.page import Page
 from pagemill.convert.html.text import squeeze
 
 # It begins with the mark, so that the search goes from seam to seam.
@@ -23,11 +24,16 @@ _IMAGE_SOURCE = re.compile(f"{SOURCE}[^{END}]*{END}")
 _AS_MARKDOWN = str.maketrans({LINK: "[", TARGET: "](", SOURCE: "", END: ")"})
 _NUMERIC = re.compile(r"[-−–+.,]?\d|.*\d$|[-−]?[ijkmnxy]$", re.S)
 _NUMBER_SO_FAR = re.compile(r"\d[.,]?$")
-_LONGEST_RUN = 40
+_LONGEST_RUN = 300  # with the target of a link
+# A footnote that begins with a number, which cents seldom are.
+_FOOTNOTE = re.compile(
+    rb"<(?:p|li|div|small)\b[^<>]{0,200}>\s*(?:<sup[^<>]{0,200}>)?([1-4]\d)(?:</sup>\s*|[.)]? +)[A-Z][a-z ]"
+)
 
 
 class Inline:
-    def __init__(self) -> None:
+    def __init__(self, page: Page) -> None:
+        self._page = page
         self.parts: list[str] = []
         self._last_note = 0
 
@@ -103,15 +109,14 @@ class Inline:
     def set_apart(self, start: int, node: LexborNode, hints: int) -> None:
         """Marks what is raised, lowered or small, for only the whole block tells 19.99 from 19^99."""
         text = "".join(self.parts[start:])
+        if len(text.strip()) > _LONGEST_RUN:
+            return
         text = settle(text) if SHUT in text else text
-        run = bare(text).strip()
-        if len(run) <= _LONGEST_RUN and _NUMERIC.match(run):
+        if _NUMERIC.match(run := bare(text).strip()):
             self.parts[start:] = [text]
             self.wrap(start, self._kind_of_run(run, node, hints), SHUT)
 
     def _kind_of_run(self, run: str, node: LexborNode, hints: int) -> str:
-        if hints & hint.LOWERED and not is_in_price(node):
-            return mark.LOWERED
         if hints & hint.RAISED and not hints & hint.CENTS and self._is_note(run, node, hints):
             return mark.NOTE
         if len(run) == 2 and run.isdigit() and is_in_price(node):
@@ -119,13 +124,17 @@ class Inline:
         return mark.RAISED if hints & hint.RAISED else mark.LOWERED if hints & hint.LOWERED else mark.SMALL
 
     def _is_note(self, run: str, node: LexborNode, hints: int) -> bool:
-        """A footnote's mark is named so, is a link, or goes on counting from the marks before it."""
-        if run.isdecimal() and run[0] != "0" and (len(run) == 1 or int(run) == self._last_note + 1):
+        """A footnote's mark is named so, is a link, goes on counting from the marks before it, or has its note."""
+        if run.isdecimal() and len(run) < 4 and run[0] != "0" and (len(run) == 1 or int(run) == self._last_note + 1):
             self._last_note = int(run)
             return True
         parent = node.parent
         is_all_of_a_link = parent is not None and parent.tag == "a" and parent.text().strip() == run
-        return bool(hints & hint.NOTE) or is_all_of_a_link or node.css_first("a") is not None
+        if hints & hint.NOTE or is_all_of_a_link or node.css_first("a") is not None:
+            return True
+        if self._page.notes is None and len(run) == 2:
+            self._page.notes = frozenset(map(bytes.decode, _FOOTNOTE.findall(self._page.html)))
+        return run in (self._page.notes or ())
 
 
 def fence(code: str, shortest: int) -> str:

@@ -56,6 +56,7 @@ class Page:
     html: bytes
     tree: LexborHTMLParser
     menus_skipped: bool = False
+    notes: frozenset[str] | None = None  # the numbers of its footnotes, once they have been looked for
     title: str = ""
     canonical: str = ""
     blocks: list[Block] = field(default_factory=list)

@@ -14,6 +14,8 @@ _AWAITS_SEGMENT = re.compile(r"(.*)([BP]):([0-9a-f]+)")
 _NEEDS_SCRIPTS = re.compile(r"java\s?script|\bjs\b|browser|navigateur|navegador|браузер", re.I)
 _LONGEST_NOTICE = 600
 _MAX_FRAME_DEPTH = 3
+_MAX_SEGMENTS = 2000
+_LONGEST_FALLBACK = 500  # nodes
 
 ByTag = dict[str | None, list[LexborNode]]
 
@@ -65,7 +67,7 @@ def _replace_children(parent: LexborNode, children: list[LexborNode]) -> None:
 def _place_segments(tree: LexborHTMLParser, templates: list[LexborNode]) -> None:
     waiting = [(it, match) for it in templates if (match := _AWAITS_SEGMENT.fullmatch(it.id or ""))]
     segments = {it.id: it for it in tree.css('[id*="S:"]')} if waiting else {}
-    for template, match in waiting:
+    for template, match in waiting[:_MAX_SEGMENTS]:
         if segment := segments.pop(f"{match[1]}S:{match[3]}", None):
             if match[2] == "B":
                 _drop_fallback(template)
@@ -77,7 +79,7 @@ def _place_segments(tree: LexborHTMLParser, templates: list[LexborNode]) -> None
 def _drop_fallback(template: LexborNode) -> None:
     """It runs to the comment that closes the boundary, and may hold boundaries of its own."""
     fallback, depth, node = [], 1, template.next
-    while node is not None:
+    while node is not None and len(fallback) < _LONGEST_FALLBACK:
         if node.is_comment_node:
             comment = node.comment_content or ""
             depth += comment.startswith("$") - (comment == "/$")
@@ -142,20 +144,20 @@ def _open_noscript(noscript: LexborNode) -> None:
 
 def _neighbours(node: LexborNode) -> list[LexborNode]:
     """The elements just before and after it, with no text between."""
-    found = []
-    for direction in ("prev", "next"):
-        near = getattr(node, direction)
-        while near is not None and (near.is_comment_node or (near.is_text_node and not near.text().strip())):
-            near = getattr(near, direction)
-        if near is not None and near.is_element_node:
-            found.append(near)
-    return found
+    return [near for side in ("prev", "next") if (near := _beside(node, side)) and near.is_element_node]
+
+
+def _beside(node: LexborNode, side: str) -> LexborNode | None:
+    near = getattr(node, side)
+    while near is not None and (near.is_comment_node or near.is_empty_text_node):
+        near = getattr(near, side)
+    return near
 
 
 def _drop_drawn_copy(math: LexborNode) -> None:
     """KaTeX, MathJax and MediaWiki wrap the MathML for screen readers, and draw a copy beside that wrapper."""
     wrapper = math.parent
-    if wrapper is None or wrapper.text().strip() != math.text().strip():
+    if wrapper is None or _beside(math, "prev") or _beside(math, "next"):
         return
     for copy in _neighbours(wrapper):
         if copy.attributes.get("aria-hidden") == "true":

@@ -67,7 +67,9 @@ def read_page(html: bytes, url: str | None, links: bool, skip_menus: bool) -> Pa
         declared = tree.css_first("base[href]")
         base = (absolute(url or "", declared.attributes["href"]) if declared else "") or url or ""
     if tree.root:
-        _walk(tree.root, page, Builder(page, base), Styles(found["style"]), Skipper(found) if skip_menus else None)
+        styles = Styles(found["style"])
+        styles.apply_unnamed(tree.root)
+        _walk(tree.root, page, Builder(page, base), styles, Skipper(found) if skip_menus else None)
     return page
 
 

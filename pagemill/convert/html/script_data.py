@@ -34,6 +34,7 @@ _FACTS = re.compile(r"name|title|headline|price|amount|sku|brand|description|bod
 _NO_WORDS = re.compile(
     r"(?:https?:)?/\S*|data:.*|#[0-9a-f]{3,8}|(?=\S*\d)(?=\S*[a-z])[\w+/=-]{21,}|__\w+__.*|\W*", re.I | re.S
 )
+_PRICE = re.compile(r"\w*price\w*: \d", re.I)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
 
@@ -52,8 +53,8 @@ def script_data(page: Page) -> str:
     for payload in payloads(page):
         collector.add(payload, (), 0, _DEEPEST)
     records = [record for record in collector.records if record.lines]
-    lines = [line for record in records for line in record.lines if not line.endswith((": true", ": false"))]
-    if len(lines) < 2 and not any(has_money(line) or len(line) > 80 for line in lines):
+    lines = [line for record in records for line in record.lines if not line.endswith((": true", ": false", ": 0"))]
+    if len(lines) < 2 and not any(has_money(line) or _PRICE.match(line) or len(line) > 80 for line in lines):
         return ""
     written = _within_budget(records)
     return "\n\n".join(written[id(record)] for record in records if id(record) in written)
@@ -129,7 +130,7 @@ def _members(value: dict[str, Any] | list[Any]) -> Iterator[tuple[str, Any]]:
 def _text(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower() if len(key) > 1 else ""
-    if not isinstance(value, str) or _NO_WORDS.fullmatch(value) or len(key) == 1:
+    if not isinstance(value, str) or len(key) == 1 or (_NO_WORDS.fullmatch(value[:200]) and key.lower() != "sku"):
         return ""
     text = squeeze(SURROGATE.sub("", html.unescape(_TAG.sub(" ", value[: 4 * _LONGEST_VALUE]))))
     if len(encoded := text.encode()) > _LONGEST_VALUE:

@@ -17,7 +17,8 @@ _ASKS_FOR_SCRIPTS = re.compile(
     r"|javascript (?:\w+ ){0,3}(?:required|disabled|enabled|deaktiviert|aktivier)",
     re.I,
 )
-_EMPTY_MOUNT = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, main"
+_MOUNTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, main"
+_LONGEST_MENU = 8
 _ALMOST_NOTHING = 80  # characters
 _LITTLE = 600
 
@@ -30,7 +31,9 @@ class Shell:
         judged = zip(page.blocks, content.junk, strict=True) if is_small else ()
         own = [block for block, against in judged if block in kept and not against]
         self.placeholders = {block for block in kept if _is_placeholder(block)}
-        self._own = [block for block in own if block not in self.placeholders and _says_something(block)]
+        own = [block for block in own if block not in self.placeholders and not _is_branding(block)]
+        menu = [block for block in own if _is_menu_item(block)]
+        self._own = own if len(menu) > _LONGEST_MENU else [block for block in own if block not in menu]
         self._is_small = is_small
 
     @property
@@ -48,8 +51,10 @@ class Shell:
         return self._is_small and is_only_named and self._is_waiting()
 
     def _is_waiting(self) -> bool:
-        mounts = self._page.tree.css(_EMPTY_MOUNT)[:5] if self._page.scripts else []
-        return bool(self.placeholders) or any(not mount.text().strip() for mount in mounts)
+        """It says so, or the element that its scripts fill has no text, or an app's root has only menus."""
+        mounts = self._page.tree.css(_MOUNTS)[:5] if self._page.scripts else []
+        is_bare_app = not self._own and any(mount.tag != "main" for mount in mounts)
+        return bool(self.placeholders) or is_bare_app or any(not mount.text().strip() for mount in mounts)
 
 
 def _is_placeholder(block: Block) -> bool:
@@ -58,6 +63,9 @@ def _is_placeholder(block: Block) -> bool:
     return block.size < 200 and not block.level and bool(_ASKS_FOR_SCRIPTS.search(block.plain))
 
 
-def _says_something(block: Block) -> bool:
-    is_menu_item = block.linked == block.size and block.size < 25 and not has_money(block.plain)
-    return not is_menu_item and "©" not in block.plain and not block.plain.startswith("![")
+def _is_menu_item(block: Block) -> bool:
+    return block.linked > 0.8 * block.size and block.size < 40 and not has_money(block.plain)
+
+
+def _is_branding(block: Block) -> bool:
+    return block.size < 100 and ("©" in block.plain or (block.plain.startswith("![") and block.plain.endswith("]()")))

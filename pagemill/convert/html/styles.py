@@ -24,12 +24,16 @@ _EFFECTS = (
     ("super", "vertical-align:super"),
 )
 _COMMENT = re.compile(r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
-_ARGUMENTS = re.compile(r"\([^()]*\)")  # The commas in :not(a, b) divide no selectors.
-# Classes, ids, tags and descent, with the last class or id. A state such as :hover is not what a reader first sees.
-_PLAIN_SELECTOR = re.compile(r"(?:^|,)\s*+([\w\s.#>-]{0,200}[.#]([\w-]++)[\w\s>-]*+)(?=,|$)")
+_SELECTOR = re.compile(r"(?:[^,()]++|\([^()]*+\))+")
+_NAME = re.compile(r"\([^()]*+\)|\[[^\]]*+\]|[.#]([\w-]+)")
+# What a reader does first, what is not in the page, and a page without scripts, which no reader meets.
+_NOT_AT_FIRST = re.compile(r"::|:(?:hover|focus|active|visited|checked|target|before|after)|\\|no-?js")
+_NOT_PLAIN = re.compile(r"[:\[+~]")
+_ALWAYS = re.compile(r"@(?:layer|supports|media (?:only )?(?:screen|all)\s*\{|media[^{]{0,30}min-width)")
 _REST_OF_RULE = re.compile(r"(?:[.:#\[][^\s{},]{0,100})?\s*(?:,[^{}]{0,2000})?\{([^{}]{0,2000})")
 _SHOWS = re.compile(r"display\s*:\s*(?!none|\s)")
-_MAX_QUERIES = 2000
+_MOST_WORK = 10_000  # elements styled
+_SEARCH_COST = 30  # of a query that goes through all that lies in an element
 _MAX_SEARCHES = 100
 
 _Rule = tuple[str, str]  # a selector and a declaration
@@ -37,7 +41,7 @@ _Rule = tuple[str, str]  # a selector and a declaration
 
 class _Sheet(NamedTuple):
     css: str
-    rules: dict[str, list[_Rule]]  # each under the last class or id in its selector
+    rules: dict[str, list[_Rule]]  # each under the last class or id in its selector, or else under ""
     is_shown: dict[str, bool]  # whether some rule displays a class or id, as far as that has been asked
 
 
@@ -45,7 +49,7 @@ class Styles:
     def __init__(self, sheets: list[LexborNode]) -> None:
         self._sheet = _sheet("".join(sheet.text() for sheet in sheets if _is_for_screens(sheet)))
         self.rules = self._sheet.rules
-        self._queries_left = _MAX_QUERIES
+        self._work_left = _MOST_WORK
         self._searched: set[str] = set()
 
     def apply_at(self, node: LexborNode, attributes: Attributes) -> None:
@@ -56,6 +60,10 @@ class Styles:
                 for rule in self.rules.get(name[1:], ()):
                     self._apply(node, rule, names)
 
+    def apply_unnamed(self, root: LexborNode) -> None:
+        for rule in self.rules.get("", ()):
+            self._apply(root, rule, [])
+
     def apply_all(self, root: LexborNode) -> None:
         for rules in self.rules.values():
             for rule in rules:
@@ -63,11 +71,13 @@ class Styles:
 
     def _apply(self, root: LexborNode, rule: _Rule, own_names: list[str]) -> None:
         selector, declaration = rule
-        self._queries_left -= 1
-        if self._queries_left < 0 or "no-js" in selector or "nojs" in selector:
+        is_own = selector in own_names
+        self._work_left -= 0 if is_own else _SEARCH_COST
+        if self._work_left < 0:
             return
         with suppress(SelectolaxError):
-            for node in [root] if selector in own_names else root.css(selector):
+            for node in [root] if is_own else root.css(selector):
+                self._work_left -= 1
                 attributes = node.attributes
                 style = attributes.get("style") or ""
                 if declaration not in style and (declaration != _HIDE or self._stays_hidden(node, attributes)):
@@ -116,22 +126,30 @@ def _sheet(css: str) -> _Sheet:
     css = _COMMENT.sub("", css)
     rules: dict[str, list[_Rule]] = defaultdict(list)
     for selectors, declaration in _unconditional(css):
-        for selector, name in _PLAIN_SELECTOR.findall(_ARGUMENTS.sub("()", selectors[:5000])):
-            if len(rules[name]) < 20:
+        for selector in _SELECTOR.findall(selectors[:2000]):
+            # To hide wrongly loses a fact, so only the plainest rules may hide.
+            if _NOT_AT_FIRST.search(selector) or (declaration == _HIDE and _NOT_PLAIN.search(selector)):
+                continue
+            names = ["", *filter(None, _NAME.findall(selector))]
+            name = "" if "+" in selector or "~" in selector else names[-1]
+            if (name or (declaration != _HIDE and not selector.strip().isalpha())) and len(rules[name]) < 20:
                 rules[name].append((selector.strip(), declaration))
     return _Sheet(css, dict(rules), {})
 
 
 def _unconditional(css: str) -> Iterator[tuple[str, str]]:
-    """The selectors and effect of each rule that has one, and that lies in no @media or the like."""
+    """The selectors and effect of each rule that has one, and that holds on a screen."""
     depth = counted = 0
-    selectors = ""
+    selectors = condition = ""
     for at, declaration in sorted(_effects(css)):
         depth += css.count("{", counted, at) - css.count("}", counted, at)
         if (opening := css.rfind("{", counted, at)) >= 0:
-            selectors = css[css.rfind("}", counted, opening) + 1 or counted : opening].rpartition(";")[2]
+            selectors = css[css.rfind("}", counted, opening) + 1 or counted : opening]
+            selectors = selectors.rpartition(";")[2].rpartition("{")[2]
+        if depth == 2 and (rule := css.rfind("@", counted, at)) >= 0:
+            condition = css[rule : rule + 80]
         counted = at
-        if depth == 1:
+        if depth == 1 or (depth == 2 and declaration != _HIDE and _ALWAYS.match(condition)):
             yield selectors, declaration
 
 

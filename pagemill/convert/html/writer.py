@@ -13,7 +13,7 @@ from pagemill.convert.html.inline import Inline, absolute
 from pagemill.convert.html.marks import BREAK, CENTS, SHUT
 from pagemill.convert.html.mathml import formula
 from pagemill.convert.html.page import Attributes, Block, Kind, Nest, Page, Region
-from pagemill.convert.html.text import letters, squeeze
+from pagemill.convert.html.text import squeeze
 
 Closing = tuple[Callable[[Any], None], Any] | None  # what to call, and with what, when the element ends
 
@@ -22,12 +22,15 @@ CLOSED_HINTS = hint.REGION | hint.ICON | hint.LABELLED | hint.STRUCK | hint.SET_
 _FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|svg)$", re.I)
 _IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src")
 _LONGEST_LIGATURE = 30
+_MOST_STRUCK_BLOCKS = 200
+_MOST_ICON_PARTS = 30
+_LETTER = re.compile(r"[^\W_]")
 _DIGIT = re.compile(r"\d")
 
 
 class Writer:
     def __init__(self, page: Page, base: str | None) -> None:
-        self.inline = Inline()
+        self.inline = Inline(page)
         self._page = page
         self._base = base  # None when links are not kept
         self._kind: Kind = "line"
@@ -86,7 +89,7 @@ class Writer:
         if hints & hint.REGION and start < len(blocks):
             self._page.regions.append(Region(start, len(blocks), hints))
         if hints & hint.STRUCK:
-            for block in blocks[start:]:
+            for block in blocks[start : start + _MOST_STRUCK_BLOCKS]:
                 if block.kind not in ("table", "code"):
                     block.text, block.plain = _struck(block.text), _struck(block.plain)
         elif hints & hint.CENTS and start and start == len(blocks) - 1:
@@ -104,9 +107,11 @@ class Writer:
 
     def _close_icon(self, node: LexborNode, hints: int, first_part: int) -> None:
         parts = self.inline.parts
+        if len(parts) > first_part + _MOST_ICON_PARTS:
+            return
         text = "".join(parts[first_part:]).strip()
         is_ligature = hints & hint.ICON and text.islower() and " " not in text and len(text) < _LONGEST_LIGATURE
-        if (letters(text) and not is_ligature) or text in (controls.YES, controls.NO):
+        if (_LETTER.search(text) and not is_ligature) or text in (controls.YES, controls.NO):
             return
         attributes = node.attributes
         is_picture = hints & hint.ICON or node.tag == "i" or "role" in attributes or self._open_tables

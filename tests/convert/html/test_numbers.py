@@ -26,7 +26,10 @@ WRITTEN = {
     "49<sup>*</sup> and 7<sup>[3]</sup>": "49* and 7[3]",
     '$249<span style="vertical-align: super">1</span>': "$249^1",
     '<style>.m{vertical-align:super}</style>$249<span class="m">1</span>': "$249^1",
+    "<p>$249<sup>12</sup></p><p>12 With a trade-in.</p>": "$249^12\n\n12 With a trade-in.",
     # cents
+    "2 $24<sup>95</sup>": "2 $24.95",
+    "$3<sub>99</sub> of 4×10<sup>12</sup> USD": "$3.99 of 4×10^12 USD",
     "24<sup>95</sup> €": "24,95 €",
     "24 <sup>95</sup>&nbsp;zł": "24,95 zł",
     "24<small>95 €</small>": "24,95 €",
@@ -50,6 +53,7 @@ WRITTEN = {
     '<span class="old">80</span><span class="new">56</span> €': "80 56 €",
     "<s>$80</s>56": "~~$80~~ 56",
     # raised and lowered
+    "2<sup>10</sup> $3": "2^10 $3",
     "10<sup>−3</sup> and 2<sup>n</sup> and 2<sup>n+1</sup>": "10^−3 and 2^n and 2^(n+1)",
     "10<sup>3</sup>5": "10^3 5",
     "85 m<sup>2</sup> on the 2<sup>nd</sup> floor": "85 m^2 on the 2nd floor",
@@ -84,6 +88,9 @@ WRITTEN = {
     f'{STRUCK}<p class="rrp">Was <b>$80</b></p><p class="was">$56</p>': "Was ~~**$80**~~\n\n$56",
     '<table><tr><th>Was<th>Now<tr><td style="text-decoration:line-through">$80<td>$56</table>':
         "| Was | Now |\n| --- | --- |\n| ~~$80~~ | $56 |",
+    "<style>@media screen{span[data-old]{text-decoration:line-through}}</style><span data-old>$80</span>": "~~$80~~",
+    '<style>.p>:first-child{text-decoration:line-through}</style><p class="p"><u>$80</u> $56': "~~$80~~ $56",
+    '<style>@media print{.p{text-decoration:line-through}}</style><p class="p">$56': "$56",
     # hidden by the page's own style sheet
     '<style>.a .b, #c{display: none}</style><p class="a">1 <b class="b">2</b></p><p id="c">3<p class="b">4': "1\n\n4",
     '<style>@media print{.a{display:none}} .b:hover{display:none}</style><p class="a b">1': "1",
@@ -103,6 +110,7 @@ def test_cents_go_inside_a_link():
 @pytest.mark.parametrize(
     ("html", "price"),
     [
+        ('<div class="price"><div>$</div><div>24</div><div>95</div></div>', "$24.95"),
         ('<p class="price">249<sup>1</sup> €</p>', "249 €"),
         ('<p class="price"><span class="a">$24</span><span class="b">95</span></p>', "$24.95"),
         (f'{STRUCK}<p class="price box"><i class="was">$80</i> $56</p>', "$56"),

@@ -68,17 +68,19 @@ def test_streamed_elements_give_their_text():
     [
         '<script src="/app.js"></script>',
         next_data({}),
+        next_data({"cart": {"count": 0, "total": 0}, "mode": "light"}),
         next_data({"messages": {"buy": "Buy it now", "back": "Go back"}, "ready": True}),
         '<script>window.dataLayer = [{"page": "shop", "user": "new one"}];'
         'window.__CONFIG__ = {a1: "b c", d1: 2}</script>',
         "<script>window.__STATE__ = " + "[" * 5000 + "</script>",
         flight('0:["$","div",null,{"children":"$L1"}]\n1:["$","p",null,{"children":"Loading..."}]\n'),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 @pytest.mark.parametrize(
     "shown",
-    ['<div id="root"></div>', "<p>Loading...</p>", "<h1>Wrenfield</h1><p>Wird geladen …</p>",
+    ['<div id="root"></div>', "<p>Loading...</p>", '<div id="__next"><a href="/">Wrenfield</a><hr></div>',
+     "<h1>Wrenfield</h1><p>Wird geladen …</p>",
      "<p>You need to enable JavaScript to run this app.</p>"],
 )  # fmt: skip
 def test_a_shell_with_no_data_is_empty(scripts, shown):
