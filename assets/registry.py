@@ -1,6 +1,7 @@
 """The asset of each table."""
 
 from .captures import captures
+from .evidence import evidence
 from .extractions import extractions
 from .markdown import markdown
 from .records import records
@@ -8,5 +9,5 @@ from .review import review
 from .tables import TableFunction
 
 TABLE_ASSETS: dict[str, TableFunction] = {
-    one.__name__: one for one in (captures, markdown, extractions, records, review)
+    one.__name__: one for one in (captures, markdown, extractions, records, evidence, review)
 }

@@ -45,6 +45,17 @@ class GroundingCell(TypedDict):
     end: int | None
 
 
+class LogprobCell(TypedDict):
+    field: str
+    sum: float
+    lowest: float
+
+
+class ScoreCell(TypedDict):
+    field: str
+    score: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaptureRow:
     id: Annotated[str, "The item, the same on every run and machine."]
@@ -118,6 +129,9 @@ class ExtractionRow:
     extracted_at: Annotated[datetime | None, "When the reply was complete."] = None
     fetched_at: FetchedAt = None
     disputes: Annotated[list[DisputeCell] | None, "The fields on which a long document's parts disagree."] = None
+    logprobs: Annotated[list[LogprobCell] | None, "The log probabilities of each value's tokens."] = None
+    second_read: Annotated[str | None, "The reply to the second read; empty if that failed."] = None
+    scores: Annotated[list[ScoreCell] | None, "Each value's confidence before labels calibrate it."] = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -139,11 +153,32 @@ class RecordHead:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class EvidenceRow:
+    id: Annotated[str, "Its row in extractions."]
+    index: Annotated[int, "Its record's _index."]
+    source: Source
+    url: Url
+    field: Annotated[str, "The value's path in its record, such as lines[2].amount."]
+    value: Annotated[str, "The value, as text."]
+    confidence: Annotated[float, "How likely it is to be right, from 0 to 1."]
+    page: PageNumber = None
+    start: Annotated[int | None, "Where the quote begins in that page's Markdown, in characters."] = None
+    end: Annotated[int | None, "Where it ends."] = None
+    quote: Annotated[str | None, "The page's own words for the value."] = None
+    box: Annotated[list[float] | None, "Left, top, right and bottom, in the units of the page's size."] = None
+    doubt: Annotated[str | None, "Why it is in review."] = None
+    verdict: Annotated[str | None, "Whether a person has accepted or corrected it."] = None
+    model: Model = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ReviewRow:
     id: Annotated[str, "The extraction or page, the same on every run and machine."]
     source: Source
     url: Url
-    field: Annotated[str | None, "The path of the doubtful value."]
-    value: Annotated[str | None, "The value, as text."]
+    field: Annotated[str | None, "The path of the doubtful value."] = None
+    value: Annotated[str | None, "The value, as text."] = None
     reason: Annotated[str, "Why it is doubtful."]
-    context: Annotated[str | None, "The source text that comes nearest to it."]
+    context: Annotated[str | None, "The source text that comes nearest to it."] = None
+    index: Annotated[int | None, "Its record's _index."] = None
+    confidence: Annotated[float | None, "How likely the value is to be right."] = None

@@ -4,12 +4,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from pagemill.pipeline.units import Unit
-from pagemill.quality.grounding import ground
+from pagemill.quality.confidence import scores_of
+from pagemill.quality.evidence import Standard, evidence_rows, grounded_in
 from pagemill.rows import ExtractionRow
 from pagemill.status import Status
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.items import Outcome
-from pagemill.tasks.settings import TaskSettings
+from pagemill.tasks.values.likelihood import merged_logprobs
+from pagemill.text import join_pages
 
 _OUTCOME_COLUMNS = (
     *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
@@ -18,22 +20,31 @@ _OUTCOME_COLUMNS = (
 
 
 def answered(unit: Unit, outcome: Outcome) -> Unit:
+    parts = [(part.value, part.logprobs) for part in outcome.parts]
     row = replace(
         unit.row,
         **{name: getattr(outcome, name) for name in _OUTCOME_COLUMNS},
         error=outcome.error or unit.row.error,
         incomplete=outcome.incomplete or unit.row.incomplete,
         extracted_at=datetime.fromtimestamp(outcome.extracted_at or 0, UTC),
+        logprobs=merged_logprobs(outcome.value, parts) if parts else outcome.logprobs,
         grounding=None,
+        second_read=None,
+        scores=None,
         escalated=False,
     )
-    return replace(unit, row=row, value=outcome.value, sent=outcome.sent)
+    return replace(unit, row=row, value=outcome.value, sent=outcome.sent, evidence=())
 
 
-def grounded(unit: Unit, settings: TaskSettings) -> Unit:
-    if not (unit.item and settings.json_schema and unit.row.status is Status.VALID):
+def assessed(unit: Unit, task: ModelTask) -> Unit:
+    """With each value's place, score and evidence. No label has a part in them."""
+    if not (unit.item and unit.row.status is Status.VALID):
         return unit
-    return unit.with_row(grounding=ground(unit.value, unit.item.text, settings.json_schema, settings.inferred))
+    values, text = task.values(unit.value), join_pages(page.markdown or "" for page in unit.pages)
+    row = replace(unit.row, grounding=grounded_in(unit.pages, unit.value, task.settings))
+    row = replace(row, scores=scores_of(row, values, text, task.value_of(row.second_read) if row.second_read else None))
+    evidence = evidence_rows(row, values, unit.pages, Standard(task.settings.min_confidence))
+    return replace(unit, row=row, evidence=evidence)
 
 
 def reused(unit: Unit, earlier: ExtractionRow | None, task: ModelTask) -> Unit:
@@ -48,12 +59,11 @@ def reused(unit: Unit, earlier: ExtractionRow | None, task: ModelTask) -> Unit:
     return replace(unit, row=replace(earlier, source=row.source, url=row.url, fetched_at=row.fetched_at), value=value)
 
 
-def needs_second_opinion(unit: Unit, settings: TaskSettings) -> bool:
+def needs_second_opinion(unit: Unit) -> bool:
     row = unit.row
     if not unit.item or row.escalated or row.status in (Status.NO_RECORD, Status.CRASHED_SERVER):
         return False
-    unsure = row.confidence is not None and row.confidence < settings.min_confidence
-    return row.status is not Status.VALID or unsure or any(value["start"] is None for value in row.grounding or ())
+    return row.status is not Status.VALID or any(value.doubt for value in unit.evidence)
 
 
 def with_second_opinion(unit: Unit, outcome: Outcome) -> Unit:

@@ -13,7 +13,7 @@ from pagemill.errors import ItemError
 from pagemill.gateway.client import GatewayClient
 from pagemill.pipeline.asker import Asker
 from pagemill.pipeline.inference import InferenceLoop
-from pagemill.pipeline.outcomes import answered, grounded, needs_second_opinion, with_second_opinion
+from pagemill.pipeline.outcomes import answered, assessed, needs_second_opinion, with_second_opinion
 from pagemill.pipeline.pages import page_row, pages_of
 from pagemill.pipeline.servers import Servers
 from pagemill.pipeline.units import Unit, question_unit, text_units
@@ -125,7 +125,7 @@ class Pipeline:
 
     def doubtful(self, units: list[Unit]) -> list[Unit]:
         """Those that `escalate` would ask about."""
-        return [unit for unit in units if self.dataset.escalate_to and needs_second_opinion(unit, self.dataset)]
+        return [unit for unit in units if self.dataset.escalate_to and needs_second_opinion(unit)]
 
     async def escalate(self, units: list[Unit], bodies: Callable[[], Bodies], sending: Sending = ONLINE) -> list[Unit]:
         changed = await self._pass(self.doubtful(units), self.dataset.escalate_to, with_second_opinion, bodies, sending)
@@ -138,7 +138,7 @@ class Pipeline:
 
     async def assess(self, units: list[Unit]) -> list[Unit]:
         """With what can be said of their values without a model."""
-        return await asyncio.to_thread(lambda: [grounded(unit, self.dataset) for unit in units]) if units else []
+        return await asyncio.to_thread(lambda: [assessed(unit, self.task) for unit in units]) if units else []
 
     async def _pass(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 from pagemill.digest import digest
 from pagemill.pipeline.pages import by_capture
-from pagemill.rows import CaptureRow, ExtractionRow, PageRow
+from pagemill.rows import CaptureRow, EvidenceRow, ExtractionRow, PageRow
 from pagemill.status import Status
 from pagemill.tasks.items import Item
 from pagemill.text import join_pages
@@ -20,6 +20,7 @@ class Unit:
     pages: Sequence[PageRow] = ()  # whose text the item holds
     value: Any = None  # of a valid reply
     sent: tuple[str, ...] = ()  # the item's text as the model saw it, in one part or several
+    evidence: Sequence[EvidenceRow] = ()  # for each of its values, once it has been assessed
 
     def with_row(self, **columns: Any) -> "Unit":
         return replace(self, row=replace(self.row, **columns))

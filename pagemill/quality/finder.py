@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from decimal import Decimal
@@ -27,7 +28,7 @@ _CURRENCY_SIGNS = {
     **{"BRL": "R$", "PLN": "zł", "CZK": "Kč", "UAH": "₴", "ILS": "₪", "VND": "₫", "THB": "฿"},
 }
 _UNSPACED_SCRIPTS = "\u0e00"  # from Thai on, but for the extended Latin and Greek letters, words may touch
-_QUICK_TRIES = 8
+_NOT_ZERO = frozenset("123456789")
 _MOST_TRIES = 2000  # keeps a page of one repeated letter from costing its length for each value
 
 
@@ -80,11 +81,11 @@ def _decimals(text: str) -> list[str]:
     return _DECIMAL.findall(text.replace(",", "."))
 
 
-def _first_places(found: Iterable[tuple[T, int, int]]) -> dict[T, Span]:
-    places: dict[T, Span] = {}
+def _index(found: Iterable[tuple[T, int, int]]) -> dict[T, list[Span]]:
+    places: dict[T, list[Span]] = defaultdict(list)
     for value, start, end in found:
-        places.setdefault(value, (start, end))
-    return places
+        places[value].append((start, end))
+    return {value: sorted(set(spans)) for value, spans in places.items()}
 
 
 class Finder:
@@ -94,54 +95,81 @@ class Finder:
         self._text = text
 
     def find(self, value: str | int | float) -> Span | None:
-        if not isinstance(value, str):
-            return self._number(exact(value))
-        value = value.strip()
-        if iso := _ISO_DATE.fullmatch(value):
-            return self._verbatim(value) or self._date(iso[1])
-        if not _DIGIT_CODE.fullmatch(value) and (readings := number_readings(value)):
-            return self._verbatim(value) or self._numeric_text(value, readings.values())
-        sign = _CURRENCY_SIGNS.get(value)
-        return self._verbatim(value) or (sign and self._verbatim(sign)) or self._loose(value) or self._date(value)
+        return next(iter(self.places(value, 1)), None)
 
-    def _numeric_text(self, value: str, readings: Iterable[Decimal]) -> Span | None:
-        if re.search("[A-Z]", value) and not re.search(r"\s", value):  # a code such as ABC123
-            return self._loose(value)
-        as_code = self._loose(value) if len(value) > 6 and value.isdigit() else None
-        return as_code or next(filter(None, map(self._number, readings)), None)
+    def places(self, value: str | int | float, most: int) -> list[Span]:
+        """Its first places in the nearest spelling that the page has, in order."""
+        for spans in self._searches(value):
+            if found := sorted(set(islice(spans, most))):
+                return found
+        return []
+
+    def plain_place(self, value: str | int | float) -> Span | None:
+        """For a value that may well be absent, and so is not worth an index."""
+        if not isinstance(value, str):
+            return next(self._in_digits(exact(value)), None)
+        spellings = dict.fromkeys((value, _CURRENCY_SIGNS.get(value, value), value.capitalize(), value.upper()))
+        return next((span for one in spellings for span in self._verbatim(one.strip())), None)
+
+    def _searches(self, value: str | int | float) -> Iterator[Iterable[Span]]:
+        if not isinstance(value, str):
+            yield from self._number_searches(exact(value))
+            return
+        value = value.strip()
+        yield self._verbatim(value)
+        if iso := _ISO_DATE.fullmatch(value):
+            yield self._date(iso[1])
+        elif _DIGIT_CODE.fullmatch(value) or not (readings := number_readings(value)):
+            yield from (self._verbatim(_CURRENCY_SIGNS.get(value, "")), self._loose(value), self._date(value))
+        elif re.search("[A-Z]", value) and not re.search(r"\s", value):  # a code such as ABC123
+            yield self._loose(value)
+        else:
+            yield self._loose(value) if len(value) > 6 and value.isdigit() else ()
+            for number in readings.values():
+                yield from self._number_searches(number)
 
     def _stands_alone(self, start: int, end: int) -> bool:
         text = self._text
         return not (_splits_a_word(text, start) or _splits_a_word(text, end) or _splits_a_decimal(text, start, end))
 
-    def _verbatim(self, value: str) -> Span | None:
-        if value.replace(".", "").replace(",", "").isdigit() and not _DIGIT_CODE.fullmatch(value) and len(value) < 7:
-            return None  # "299" stands in "1,299", so only a search by number can tell.
-        spans = ((start, start + len(value)) for start in islice(_places(self._text, value), _MOST_TRIES))
-        return next((span for span in spans if self._stands_alone(*span)), None)
+    def _verbatim(self, value: str) -> Iterator[Span]:
+        is_short_number = value.replace(".", "").replace(",", "").isdigit() and len(value) < 7
+        if not value or (is_short_number and not _DIGIT_CODE.fullmatch(value)):
+            return  # "299" stands in "1,299", so only a search by number can tell.
+        for start in islice(_places(self._text, value), _MOST_TRIES):
+            if self._stands_alone(start, start + len(value)):
+                yield start, start + len(value)
 
-    def _loose(self, value: str) -> Span | None:
+    def _loose(self, value: str) -> Iterator[Span]:
         """Letters and digits alone count, so case, accents, spacing and Markdown's marks do not."""
         value = html.unescape(value)
         if not (wanted := value.translate(_FOLDED)):
-            return None
+            return
         for place in islice(_places(self._folded, wanted), _MOST_TRIES):
             start, end = int(self._origins[place]), int(self._origins[place + len(wanted) - 1]) + 1
             if self._stands_alone(start, end) and _decimals(self._text[start:end]) == _decimals(value):
-                return start, end
-        return None
+                yield start, end
 
-    def _number(self, number: Decimal) -> Span | None:
-        if not number.is_finite():
-            return None
-        digits = format(abs(number), "f").removesuffix(".0")
-        for spelling in dict.fromkeys((digits, digits.replace(".", ","))):
-            for place in islice(_places(self._text, spelling), _QUICK_TRIES):
-                for found, start, end in numbers_in(self._text, *self._run_around(place)):
-                    if found == number:
-                        return start, end
-        spelled = number in range(len(_SMALL_NUMBERS))
-        return self._numbers.get(number) or (self._loose(_SMALL_NUMBERS[int(number)]) if spelled else None)
+    def _number_searches(self, number: Decimal) -> Iterator[Iterable[Span]]:
+        if number.is_finite():
+            yield self._in_digits(number)
+            yield self._numbers.get(number, ())
+            if 0 <= number < len(_SMALL_NUMBERS) and number == int(number):
+                yield self._loose(_SMALL_NUMBERS[int(number)])
+
+    def _in_digits(self, number: Decimal) -> Iterator[Span]:
+        """However its thousands are grouped, its last three whole digits and its fraction stand together."""
+        text, (whole, _, fraction) = self._text, format(abs(number), "f").partition(".")
+        tail, fraction = whole[-3:], fraction.rstrip("0")
+        for spelling in (f"{tail}.{fraction}", f"{tail},{fraction}") if fraction else (tail,):
+            for place in islice(_places(text, spelling), _MOST_TRIES):
+                after = place + len(spelling)
+                is_piece = len(whole) <= 3 and text[place - 1 : place] in _NOT_ZERO
+                if is_piece or (not fraction and text[after : after + 1].isdigit()):
+                    continue
+                for found, start, end in numbers_in(text, *self._run_around(place)):
+                    if found == number and start <= place < end:
+                        yield start, end
 
     def _run_around(self, place: int) -> Span:
         """The stretch that any number at this place lies in, or an empty one if it is too long to be quick."""
@@ -152,8 +180,9 @@ class Finder:
             end += 1
         return (start, end) if max(place - start, end - place) < 40 else (place, place)
 
-    def _date(self, value: str) -> Span | None:
-        return next(filter(None, (self._dates.get(day) for day in date_readings(value).values())), None)
+    def _date(self, value: str) -> Iterator[Span]:
+        for day in date_readings(value).values():
+            yield from self._dates.get(day, ())
 
     @cached_property
     def _folded(self) -> str:
@@ -168,12 +197,12 @@ class Finder:
         return np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
 
     @cached_property
-    def _numbers(self) -> dict[Decimal, Span]:
-        return _first_places(numbers_in(self._text.translate(NARROW)))
+    def _numbers(self) -> dict[Decimal, list[Span]]:
+        return _index(numbers_in(self._text.translate(NARROW)))
 
     @cached_property
-    def _dates(self) -> dict[date, Span]:
-        return _first_places(dates_in(self._text.translate(NARROW)))
+    def _dates(self) -> dict[date, list[Span]]:
+        return _index(dates_in(self._text.translate(NARROW)))
 
 
 def _in_number(character: str) -> bool:

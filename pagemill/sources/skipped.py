@@ -23,7 +23,7 @@ def _unused_files(captures: pa.Table) -> list[dict[str, str]]:
 def skipped_kinds(captures: pa.Table) -> dict[str, int]:
     """How many of each ending."""
     rows = (row for row in _unused_files(captures) if row["status"] == Status.SKIPPED)
-    endings = (ending_of(row["source"].rpartition("!")[2]) for row in rows if not _FILTERED.search(row["error"]))
+    endings = (ending_of(row["source"].rpartition("!")[2]) for row in rows if not _FILTERED.search(row["error"] or ""))
     return dict(Counter(f".{ending}" if re.fullmatch(r"[a-z\d]{1,10}", ending) else "other" for ending in endings))
 
 

@@ -6,13 +6,16 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.stages.base import Stage
 from pagemill.stages.captures import Captures
+from pagemill.stages.evidence import Evidence
 from pagemill.stages.extractions import Extractions
 from pagemill.stages.markdown import Markdown
 from pagemill.stages.records import Records
 from pagemill.stages.review import Review
 
 # Each fingerprint takes in those before it here, so a new stage goes at the end.
-STAGES: dict[str, Stage] = {stage.name: stage for stage in (Captures(), Markdown(), Extractions(), Records(), Review())}
+STAGES: dict[str, Stage] = {
+    stage.name: stage for stage in (Captures(), Markdown(), Extractions(), Records(), Review(), Evidence())
+}
 
 
 def stages_of(dataset: DatasetSettings) -> dict[str, Stage]:

@@ -16,6 +16,7 @@ from pagemill.gateway.lease import lease
 from pagemill.gateway.types import Endpoint
 from pagemill.pipeline.scratch import Scratch
 from pagemill.project.model import Project
+from pagemill.quality.calibration import Calibration, stored_calibration
 from pagemill.stages.definition import current_definition, define, pinned
 from pagemill.stages.registry import stages_of
 from pagemill.store.columns import from_table, schema_of
@@ -61,6 +62,12 @@ class Work:
         origin = self.store.origin
         definition = stored_definition(DatasetStore(self.project, origin)) or define(self.project, origin)
         return Work(self.project, origin, definition, self._lease)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """As the last report left it, so that all partitions are held to the same thresholds."""
+        stored = stored_calibration(self.store, self.definition.tables["evidence"])
+        return stored[0] if stored else Calibration(self.dataset.target_accuracy)
 
     def owner(self, table: str) -> "Work":
         """The work that makes this table: for a dataset with `from`, captures and markdown are its origin's."""

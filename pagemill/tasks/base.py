@@ -13,6 +13,7 @@ from pagemill.tasks.items import Item, Messages, Outcome
 from pagemill.tasks.prompt import fill
 from pagemill.tasks.scoring import Scorer
 from pagemill.tasks.settings import TaskSettings
+from pagemill.tasks.values.paths import Value, leaves, spell
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -96,6 +97,10 @@ class ModelTask(Task):
     def output_of(self, value: Any) -> str | None:
         """The `output` that has this value."""
         return value
+
+    def values(self, value: Any) -> list[Value]:
+        """The strings, numbers and booleans of the records that this value gives."""
+        return [Value(0, spell((self.value_name, *path)), spell(path), leaf) for path, leaf in leaves(value)]
 
     @abstractmethod
     def record_columns(self) -> "list[pa.Field]": ...

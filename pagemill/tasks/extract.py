@@ -12,6 +12,8 @@ from pagemill.tasks.field_scores import FieldScorer
 from pagemill.tasks.items import Item, Messages, Outcome
 from pagemill.tasks.prompt import fill
 from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.values.likelihood import value_logprobs
+from pagemill.tasks.values.paths import Value, leaves, spell
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,7 +58,8 @@ class ExtractTask(ModelTask):
             "json_schema": {"type": "json_schema", "json_schema": {"name": "record", "schema": self.schema.for_server}},
             "json_object": {"type": "json_object"},
         }
-        return {"response_format": formats[server.structured_output]} if server.structured_output in formats else {}
+        held = {"response_format": formats[server.structured_output]} if server.structured_output in formats else {}
+        return held | {"logprobs": True}
 
     async def verdict(self, text: str | None, lenient: bool) -> "Judgement":
         return self.schema.judge(text, lenient)
@@ -64,8 +67,10 @@ class ExtractTask(ModelTask):
     async def judge(self, reply: Reply, server: ServerInfo) -> Outcome:
         verdict = await self.verdict(reply.content, lenient=server.structured_output != "json_schema")
         outcome = Outcome(verdict.status, verdict.error, verdict.value)
-        if verdict.status is Status.VALID and not (reply.content or "").lstrip().startswith(("{", "[")):
-            outcome.output = json.dumps(verdict.value)  # Without its fence, so that a valid `output` always parses.
+        if verdict.status is Status.VALID:
+            outcome.logprobs = value_logprobs(reply)
+            if not (reply.content or "").lstrip().startswith(("{", "[")):
+                outcome.output = json.dumps(verdict.value)  # Without its fence, so that a valid `output` always parses.
         return outcome
 
     async def merge(self, values: list[Any]) -> Outcome:
@@ -78,6 +83,16 @@ class ExtractTask(ModelTask):
 
     def output_of(self, value: Any) -> str:
         return json.dumps(value)
+
+    def values(self, value: Any) -> list[Value]:
+        layout = self.schema.layout
+        shared = [(column.name, *column.read(value, ())) for column in layout.shared]
+        return [
+            Value(index, spell((name, *path)), spell((*start, *path)), leaf)
+            for index, (element, place) in enumerate(layout.elements(value))
+            for name, cell, start in [*((column.name, *column.read(element, place)) for column in layout.own), *shared]
+            for path, leaf in leaves(cell)
+        ]
 
     def record_columns(self) -> "list[pa.Field]":
         return self.schema.fields

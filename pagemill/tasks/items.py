@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pagemill.convert.images.types import PreparedImage
-from pagemill.rows import DisputeCell
+from pagemill.rows import DisputeCell, LogprobCell
 from pagemill.status import Status
 
 Messages = list[dict[str, Any]]
@@ -42,7 +42,8 @@ class Outcome:
     model: str | None = None
     replica: int | None = None
     replayed: bool = False
-    confidence: float | None = None
+    confidence: float | None = None  # of the whole reply. It stands for each value that has no `logprobs`
+    logprobs: list[LogprobCell] | None = None
     extracted_at: float | None = None  # seconds since the epoch
     disputes: list[DisputeCell] | None = None
     parts: tuple["Outcome", ...] = ()  # of a document that was split, each with its own reply

@@ -1,12 +1,14 @@
 """The keys of a dataset that say what a model is asked, and what counts as good enough."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from pagemill.convert.settings import ScanSettings
 from pagemill.settings import Share, Strings
 from pagemill.sources.settings import ReadSettings
+
+Target = Annotated[float, Field(gt=0, lt=1)]  # No number of labels shows an accuracy of 1.
 
 
 class TaskSettings(ReadSettings, ScanSettings):
@@ -23,6 +25,7 @@ class TaskSettings(ReadSettings, ScanSettings):
     inferred: Strings = []
 
     min_confidence: Share = 0.5
+    target_accuracy: Target | dict[str, Target] | None = None
     min_accuracy: dict[str, Share] = {}
     min_anls: Share | None = None
     min_exact_match: Share | None = None

@@ -1,18 +1,18 @@
 """Projects whose store is written directly, for tests of what reads it."""
 
 import json
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from pagemill.project.loader import load_project
 from pagemill.quality.grounding import ground
-from pagemill.quality.review import review_rows
+from pagemill.stages.definition import define
 from pagemill.stages.registry import STAGES
-from pagemill.store.columns import from_table
+from pagemill.stages.work import Work
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.footer import Footer
+from pagemill.store.redo import Redo
 from pagemill.tasks.registry import task_of
 
 EPOCH_S = 1_750_000_000  # 2025-06-15 15:06 UTC
@@ -68,21 +68,19 @@ def _rows(dataset, table, items):
 
 
 def write_partition(project, items, key="p1", name="shop", tables=None, seconds=(0, 0.1), **provenance):
-    store, dataset, written = DatasetStore(project, name), project.dataset(name), {}
-    for table in (*(tables or dataset.chain), "review"):
-        if table == "review":
-            typed = (
-                from_table(written[one], STAGES[one].row_type) if one in written else []
-                for one in ("extractions", "markdown")
-            )
-            rows = list(map(asdict, review_rows(dataset, *typed)))
+    store, dataset = DatasetStore(project, name), project.dataset(name)
+    work = Work(project, name, define(project, name))
+    for table in tables or work.tables:
+        noted = {"server": SERVER} | provenance if table == "extractions" else {}
+        if table in dataset.chain:
+            rows = pa.Table.from_pylist(_rows(dataset, table, items), STAGES[table].schema(project, name))
         else:
-            rows = _rows(dataset, table, items)
-        written[table] = pa.Table.from_pylist(rows, STAGES[table].schema(project, name))
+            made = STAGES[table].make(work, key, Redo())
+            rows, noted = made.rows, made.provenance
         footer = Footer(
             rows=len(rows),
-            summary={"rows": len(rows)} | STAGES[table].summarize(written[table]),
-            provenance={"server": SERVER} | provenance if table == "extractions" else {},
+            summary={"rows": len(rows)} | STAGES[table].summarize(rows),
+            provenance=noted,
             timing={"started_at": EPOCH_S + seconds[0], "ended_at": EPOCH_S + seconds[1]},
         )
-        store.write(table, key, written[table], footer)
+        store.write(table, key, rows, footer)

@@ -12,7 +12,7 @@ from pagemill.store.export.source import Source
 from pagemill.store.export.values import without_nuls
 
 PARTITION, STAMP = "_export_partition", "_export_stamp"
-_KEYS = {"records": ("_id", "_index"), "review": ()}
+_KEYS = {"records": ("_id", "_index"), "evidence": ("id", "index", "field"), "review": ()}
 _MAX_NAME_BYTES = 63
 _TAKEN = {"", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", PARTITION, STAMP}
 _OURS = "Pagemill: "  # begins the comment of each column that the export fills

@@ -43,12 +43,12 @@ class RecordSchema:
 
     def __init__(self, schema: dict[str, Any], records_from: str | None = None, allow_no_record: bool = False) -> None:
         analysis = analyse(schema, records_from)
-        self._layout, self._allow_no_record = analysis.layout, allow_no_record
+        self.layout, self._allow_no_record = analysis.layout, allow_no_record
         self._validator = _with_our_keywords(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
         )
         self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
-        self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self._layout.columns]
+        self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self.layout.columns]
         # One value from the valid values of a long document's parts. It can be pickled, as the validator cannot.
         self.merge: Callable[[list[Any]], Any] = partial(merge, shape=analysis.shape)
 
@@ -68,8 +68,8 @@ class RecordSchema:
 
     def rows(self, value: Any) -> list[dict[str, Any]]:
         """The rows of a valid or merged value, for `pa.Table.from_pylist` with `fields`."""
-        shared = _cells(self._layout.shared, value, ())
-        return [_cells(self._layout.own, element, path) | shared for element, path in self._layout.elements(value)]
+        shared = _cells(self.layout.shared, value, ())
+        return [_cells(self.layout.own, element, path) | shared for element, path in self.layout.elements(value)]
 
     def _validate(self, value: Any) -> None:
         if value is None:

@@ -1,0 +1,87 @@
+"""A value's score: how likely it is to be right, before any label is seen."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pagemill.quality.cues import fit
+from pagemill.rows import ExtractionRow, LogprobCell, ScoreCell
+from pagemill.tasks.values.paths import Value, leaves, spell
+from pagemill.tasks.values.similarity import same_value
+
+_UNKNOWN = 0.75  # stands in for the probability that a server did not give
+_OTHER_TOKENS = 0.5  # the weight of all but a value's least likely token
+# What each finding adds to the log odds.
+_ABSENT, _DISPUTED, _CUT_INPUT, _FIT = -2.5, -2.0, -0.2, 0.5
+_READ_ALIKE, _READ_OTHERWISE = 1.0, -1.0
+_MOST_IN_DOUBT = 0.45  # for an absent or disputed value, however sure the model is
+_EDGE = 1e-6
+
+
+def log_odds(probability: float) -> float:
+    probability = min(max(probability, _EDGE), 1 - _EDGE)
+    return math.log(probability / (1 - probability))
+
+
+def probability_of(odds: float) -> float:
+    return 1 / (1 + math.exp(min(-odds, 700)))
+
+
+class Signals:
+    """What a row of extractions says of its values, each by its path in the reply."""
+
+    def __init__(self, row: ExtractionRow) -> None:
+        self.row = row
+        self.places = {cell["field"]: cell for cell in row.grounding or ()}
+        self._logprobs = {cell["field"]: cell for cell in row.logprobs or ()}
+        self._scores = {cell["field"]: cell["score"] for cell in row.scores or ()}
+
+    def is_absent(self, path: str) -> bool:
+        return path in self.places and self.places[path]["start"] is None
+
+    def dispute(self, path: str) -> list[str] | None:
+        """The values that a document's parts gave, where they differ."""
+        disputes = self.row.disputes or ()
+        return next((one["values"] for one in disputes if is_within(path, one["field"])), None)
+
+    def probability(self, path: str) -> float | None:
+        """The value's own, or else that of the whole row, which an answer or a template has."""
+        return _tempered(self._logprobs[path]) if path in self._logprobs else self.row.confidence
+
+    def score(self, path: str) -> float:
+        """A row of an earlier release has none stored, and is scored on what it has."""
+        return self._scores[path] if path in self._scores else self.weighed(path, 0)
+
+    def weighed(self, path: str, findings: float) -> float:
+        probability, absent, disputed = self.probability(path), self.is_absent(path), self.dispute(path) is not None
+        findings += _ABSENT * absent + _DISPUTED * disputed + _CUT_INPUT * bool(self.row.input_truncated)
+        score = _UNKNOWN if probability is None else probability
+        if findings:
+            score = round(probability_of(log_odds(score) + findings), 7)
+        return score * _MOST_IN_DOUBT if absent or disputed else score
+
+
+def is_within(path: str, outer: str) -> bool:
+    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
+
+
+def _tempered(cell: LogprobCell) -> float:
+    """The plain product of its tokens would doubt every long text, so the rest count at most as the worst does."""
+    rest = max(_OTHER_TOKENS * (cell["sum"] - cell["lowest"]), 2 * cell["lowest"])
+    return math.exp(cell["lowest"] + rest)
+
+
+def scores_of(row: ExtractionRow, values: Sequence[Value], text: str, read_again: Any = None) -> list[ScoreCell]:
+    """`row` is grounded in `text`. `read_again` is the value of its second read."""
+    signals = Signals(row)
+    second = None if read_again is None else {spell(path): leaf for path, leaf in leaves(read_again)}
+    cells: list[ScoreCell] = []
+    for path, value in {one.path: one.value for one in values}.items():
+        findings, place = 0.0, signals.places.get(path)
+        if place and place["start"] is not None and place["end"] is not None:
+            suits = fit(path, not isinstance(value, str), text, (place["start"], place["end"]))
+            findings += _FIT * suits
+        if second is not None:
+            findings += _READ_ALIKE if same_value(value, second.get(path)) else _READ_OTHERWISE
+        cells.append({"field": path, "score": signals.weighed(path, findings)})
+    return cells

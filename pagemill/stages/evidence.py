@@ -1,0 +1,68 @@
+"""Each value of each record, with its place in the page and its confidence. It needs no model."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from pagemill.digest import digest
+from pagemill.project.dataset import DatasetSettings
+from pagemill.quality.calibration import group_of
+from pagemill.quality.corrections.log import with_log
+from pagemill.quality.corrections.partition import corrected_items
+from pagemill.quality.evidence import Standard, evidence_rows, grounded_in, with_verdicts
+from pagemill.rows import EvidenceRow
+from pagemill.stages.base import Made, Stage
+from pagemill.stages.items import stamps, with_pages
+from pagemill.status import Status
+from pagemill.store.columns import to_table
+from pagemill.store.redo import Redo
+from pagemill.store.summary import Summary
+from pagemill.tasks.registry import model_task_of
+from pagemill.tasks.values.paths import without_indexes
+
+if TYPE_CHECKING:
+    from pagemill.stages.work import Work
+
+
+class Evidence(Stage):
+    name, row_type = "evidence", EvidenceRow
+    other_keys = ("min_confidence",)
+
+    def belongs_to(self, dataset: DatasetSettings) -> bool:
+        return "records" in dataset.chain
+
+    def upstream(self, dataset: DatasetSettings) -> str:
+        return "records"
+
+    def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
+        read = stamps(work, key, "markdown", "extractions")
+        return digest(with_log(upstream, work.store, key), read, work.dataset.min_confidence, work.calibration.stamp)
+
+    def make(self, work: "Work", key: str, redo: Redo) -> Made:
+        task, standard = model_task_of(work.dataset), Standard(work.dataset.min_confidence, work.calibration)
+        valid = [row for row in work.rows("extractions", key) if row.status is Status.VALID]
+        corrections, rows, unmeasured = corrected_items(task, work.store, key), [], 0
+        for row, pages in with_pages(valid, [work.rows("markdown", key)] if "markdown" in work.tables else []):
+            value = task.value_of(row.output or "")
+            if row.scores is None:  # An earlier release took each value's first place.
+                row = replace(row, grounding=grounded_in(pages, value, work.dataset))
+            found = evidence_rows(row, task.values(value), pages, standard)
+            if corrected := corrections.get(row.id):
+                found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
+            rows += found
+            unmeasured += bool(found) and row.logprobs is None and row.confidence is None
+        provenance = {"calibration": work.calibration.stamp, "without_probabilities": unmeasured}
+        return Made(to_table(rows, EvidenceRow), provenance)
+
+    def summarize(self, rows: pa.Table) -> Summary:
+        """For each group and field, its values, those that were found, and those accepted with no person's word."""
+        groups: Summary = defaultdict(lambda: defaultdict(lambda: {"values": 0, "found": 0, "accepted": 0}))
+        columns = (rows[name].to_pylist() for name in ("model", "field", "start", "doubt", "verdict"))
+        for model, field, start, doubt, verdict in zip(*columns, strict=True):
+            counts = groups[group_of(model)][without_indexes(field)]
+            counts["values"] += 1
+            counts["found"] += start is not None
+            counts["accepted"] += not (doubt or verdict)
+        return {"groups": {group: dict(fields) for group, fields in groups.items()}}
