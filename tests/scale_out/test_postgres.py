@@ -1,4 +1,5 @@
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from unittest.mock import patch
 
@@ -6,9 +7,11 @@ import dagster as dg
 import psycopg2
 import pytest
 
+from pagemill.errors import PagemillError
 from pagemill.pipelines.home import open_instance
+from pagemill.store import database
 from pagemill.store.database import database_lock, database_url
-from tests.support.postgres import PASSWORD, USER, running_postgres
+from tests.support.postgres import PASSWORD, USER, running_pgbouncer, running_postgres
 from tests.support.simulator import free_port
 
 pytestmark = pytest.mark.scale_out
@@ -63,3 +66,32 @@ def test_a_lock_in_the_database_has_one_holder(url):
             assert take("another") == "another"
             assert not wait([same], 0.5).done
         assert same.result() == "one"
+
+
+def test_those_who_wait_behind_pgbouncer_leave_the_holder_its_connections(url):
+    def take_both(_):
+        with database_lock(pooled, "plan"):
+            time.sleep(0.2)  # The others come to wait.
+            with database_lock(pooled, "definition"):
+                return True
+
+    with running_pgbouncer(url, pool_size=2) as address:
+        pooled, threads = database_url(address), ThreadPoolExecutor(4)
+        assert list(threads.map(take_both, range(4), timeout=30)) == [True] * 4
+
+
+def test_a_run_works_behind_pgbouncer(sandbox, url):
+    sandbox.add_pages(range(3))
+    with running_pgbouncer(url, pool_size=3) as address:
+        sandbox.settings["postgres_url"] = address
+        assert "3 valid" in sandbox.cli("run")
+
+
+def test_a_pool_of_one_connection_is_named_as_the_cause(url, monkeypatch):
+    monkeypatch.setattr(database, "_CONNECT_S", 1)
+    with (
+        running_pgbouncer(url, pool_size=1) as address,
+        pytest.raises(PagemillError, match="PgBouncer"),
+        database_lock(database_url(address), "setup"),
+    ):
+        pass

@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from tests.support.simulator import free_port, wait_until
+from tests.support.simulator import free_port, listening, wait_until
 
 USER, PASSWORD = "pagemill", "test-only-password"
 TOOLS = Path(__file__).parents[2] / ".tools/bin"
@@ -56,3 +57,25 @@ def running_postgres():
         finally:
             server.send_signal(signal.SIGINT)  # the shutdown that does not wait for clients
             server.wait()
+
+
+@contextmanager
+def running_pgbouncer(url, pool_size):
+    """In transaction mode, in front of that database. Yields its URL."""
+    program = shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), str(TOOLS), "/usr/sbin"]))
+    assert program, "PgBouncer is not installed; `make test-scale-out` installs it."
+    behind, port = urlsplit(url), free_port()
+    with tempfile.TemporaryDirectory(prefix="pagemill-pgbouncer-") as home:
+        owner = _unprivileged(home)
+        Path(home, "users").write_text(f'"{USER}" "{unquote(behind.password)}"\n')
+        Path(home, "pgbouncer.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={behind.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+        )
+        with subprocess.Popen([program, "-q", "pgbouncer.ini"], **owner) as server:
+            try:
+                wait_until(lambda: listening(port))
+                yield url.replace(f":{behind.port}/", f":{port}/")
+            finally:
+                server.kill()
