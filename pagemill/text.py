@@ -1,6 +1,22 @@
 """Words for messages, and a document's text."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Control characters are replaced, so that a page or a file's name cannot drive a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def printable_json(value: Any, indent: int | None = None) -> str:
+    """Exact, and readable in any script. JSON itself escapes only the lower control characters."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent).encode(errors="backslashreplace").decode()
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def counted(number: int, noun: str) -> str:

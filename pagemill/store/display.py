@@ -6,14 +6,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from pagemill.text import printable
+
 _CHARACTERS = 80
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def cell_text(value: Any) -> str:
-    """Control characters are replaced, so that a page cannot drive a terminal."""
     text = json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, list | dict | bool) else str(value)
-    return "" if value is None else _CONTROL.sub("\ufffd", text)
+    return "" if value is None else printable(text)
 
 
 def _markdown_cell(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pagemill.errors import UsageError
+from pagemill.text import printable
 
 from .options import ProjectOption, err, open_project
 
@@ -72,7 +73,8 @@ def ocr(
     if out:
         save(results, form, out)
     else:
-        sys.stdout.buffer.write(formatted(results, form).encode(errors="replace"))
+        text = formatted(results, form)
+        sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode(errors="replace"))
         sys.stdout.flush()
     failed = _report(results)
     if annotate:

@@ -1,6 +1,5 @@
 """`pagemill extract` and `pagemill ask`: files in, answers out, with no project file."""
 
-import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +8,7 @@ import typer
 
 from pagemill.errors import UsageError
 from pagemill.status import Status
+from pagemill.text import printable_json
 
 from .options import JsonOption, err, out
 
@@ -67,7 +67,7 @@ def extract(
     for row, _ in run_once(dataset, _server("extract", model, url, engine)):
         record = parse_reply(row.output or "", False) if row.status == Status.VALID else None
         line = {name: getattr(row, name) for name in ("source", "url", "status", "error")} | {"record": record}
-        print(json.dumps(line, ensure_ascii=False), flush=True)
+        print(printable_json(line), flush=True)
         statuses.add(row.status)
     raise typer.Exit(0 if statuses - {Status.SKIPPED} == {Status.VALID} else 1)
 
@@ -93,7 +93,7 @@ def ask(
         if as_json:
             shown = {"source": row.source, "page": row.page, "question": capture.question}
             shown |= {"status": row.status, "error": row.error, "confidence": row.confidence}
-            print(json.dumps(shown | {"answer": answer}, ensure_ascii=False))
+            print(printable_json(shown | {"answer": answer}))
         elif answer is None:
             err.print(f"{row.source}: {row.status}: {row.error}")
         else:

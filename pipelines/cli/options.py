@@ -2,13 +2,17 @@
 
 import logging
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
+from rich.text import Text
+
+from pagemill.text import printable
 
 if TYPE_CHECKING:
     from pagemill.project.model import Project
@@ -19,9 +23,23 @@ ProjectOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-# Markup and emoji codes are off because users' text stays text.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+class _Terminal(Console):
+    """Users' text stays text: no markup, emoji codes or control characters."""
+
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
+
+    def render_str(self, text: str, **options: Any) -> Text:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return super().render_str(printable(text), **options)
+
+
+out, err = _Terminal(), _Terminal(stderr=True)
+
+
+def write_exactly(text: str) -> None:
+    """Unchanged for a file or a pipe, and harmless for a terminal."""
+    sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
 
 
 def open_project(path: Path | None) -> "Project":

@@ -1,12 +1,11 @@
 """`pagemill preview`."""
 
-import json
 from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
-from pagemill.text import counted
+from pagemill.text import counted, printable_json
 
 from .options import JsonOption, ProjectOption, open_project, out
 
@@ -31,7 +30,7 @@ def preview(
     preflight(loaded, dataset)
     found = make_preview(loaded, dataset, sample, seed)
     if as_json:
-        return print(json.dumps(asdict(found), indent=2, ensure_ascii=False))
+        return print(printable_json(asdict(found), indent=2))
     for item in found.items:
         _show(item, None if full else _SHOWN_CHARACTERS)
     out.print(f"\nThis is {len(found.items):,} of {counted(found.total_items, 'item')}.")

@@ -1,7 +1,6 @@
 """`pagemill sql`."""
 
 import csv
-import json
 import math
 import os
 import sys
@@ -10,13 +9,15 @@ from datetime import date, time
 from decimal import Decimal
 from enum import StrEnum
 from itertools import count, islice
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
 
 from pagemill.errors import UsageError
+from pagemill.text import printable_json
 
-from .options import ProjectOption, err, open_project, out
+from .options import ProjectOption, err, open_project, out, write_exactly
 
 app = typer.Typer()
 _SHOWN_ROWS = 200
@@ -63,7 +64,9 @@ def print_table(names: list[str], rows: Iterable[Sequence[Any]]) -> None:
     from pagemill.store.display import cell_text
 
     rows = iter(rows)
-    table = Table(*(Column(Text(name), overflow="fold") for name in names), box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        *(Column(Text(cell_text(name)), overflow="fold") for name in names), box=box.SIMPLE_HEAD, pad_edge=False
+    )
     for row in islice(rows, _SHOWN_ROWS):
         texts = (" ".join(cell_text(value).split()) for value in row)
         table.add_row(*(Text(text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)) for text in texts))
@@ -99,9 +102,7 @@ def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
     names = _distinct(names)
     sys.stdout.write("[")
     for index, row in enumerate(rows):
-        sys.stdout.write(
-            "," * bool(index) + "\n" + json.dumps(_plain(dict(zip(names, row, strict=True))), ensure_ascii=False)
-        )
+        sys.stdout.write("," * bool(index) + "\n" + printable_json(_plain(dict(zip(names, row, strict=True)))))
     sys.stdout.write("\n]\n")
 
 
@@ -109,6 +110,8 @@ def _print_csv(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
     """Exact values, for programs. `pagemill export` writes CSV for spreadsheets."""
     from pagemill.store.export.values import to_text
 
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    # The writer quotes a lone CR only where CR is in its line ending.
+    lines = SimpleNamespace(write=lambda line: write_exactly(line.removesuffix("\r\n") + "\n"))
+    writer = csv.writer(lines)
     writer.writerow(names)
-    writer.writerows((None if cell is None else to_text(cell) for cell in row) for row in rows)
+    writer.writerows(["" if value is None else to_text(value) for value in row] for row in rows)
