@@ -25,9 +25,10 @@ from benchmarks.harness import PAGEMILL
 from pagemill.blob import Blob
 from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.settings import ScanSettings
+from pagemill.cpu import usable_cores
 from pagemill.pipeline.documents import read_documents
 from pagemill.tasks.values.similarity import character_errors
-from pagemill.workers import ONE_THREAD, usable_cores
+from pagemill.workers import ONE_THREAD
 from tests.support.scans import long_pdf
 
 

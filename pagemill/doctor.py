@@ -15,6 +15,7 @@ import psutil
 
 from pagemill.convert.ocr.availability import tesseract_languages, tesseract_version
 from pagemill.convert.ocr.registry import check_ocr
+from pagemill.cpu import usable_cores
 from pagemill.errors import PagemillError, ServerError
 from pagemill.gateway.connections import proxy_for
 from pagemill.gateway.engines import vllm_env
@@ -27,7 +28,6 @@ from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.state import GatewayFolder
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
-from pagemill.workers import usable_cores
 
 _GIB = 2**30
 _LOW_DISK_GIB = 1

@@ -20,6 +20,7 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import Any, TypeVar
 
+from pagemill.cpu import Allowance, usable_cores
 from pagemill.errors import ItemError, PagemillError
 
 T = TypeVar("T")
@@ -29,10 +30,6 @@ _STDERR = 2
 # Items are spread over the cores already, so a library's own threads would only compete.
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 ITEM_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Worker:
@@ -64,19 +61,24 @@ class _Worker:
             process, connection = self._child = self._child or self._start()
             try:
                 connection.send((function, items[len(results) :], timeout_s))
-                while len(results) < len(items):
-                    results.append(connection.recv())
+                while len(results) < len(items) and self._child:
+                    results.append(self._result(connection, Allowance(process.pid, timeout_s)))
             except (EOFError, OSError):
                 code = process.wait()
                 self.stop()
-                if code == -signal.SIGALRM:
-                    results.append(ItemError(f"took longer than the limit of {timeout_s:g} s (page_timeout_s)"))
-                elif -code in ITEM_SIGNALS or suspect == len(results):
+                if -code in ITEM_SIGNALS or suspect == len(results):
                     cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
                     results.append(ItemError(f"crashed the process that read it ({cause})"))
                 else:
                     suspect = len(results)  # It may have been killed from outside, so the item gets a second try.
         return results
+
+    def _result(self, connection: Connection, allowance: Allowance) -> Any:
+        while not connection.poll(allowance.step_s):
+            if error := allowance.overrun():
+                self.stop()
+                return error
+        return connection.recv()
 
     def stop(self) -> None:
         child, self._child = self._child, None
@@ -174,18 +176,16 @@ def _leave_with_parent(parent: int) -> None:
 
 def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     threading.Thread(target=_leave_with_parent, args=(os.getppid(),), daemon=True).start()
     sys.path[:], niceness = connection.recv()
     os.nice(niceness)
     while True:
         function, items, timeout_s = connection.recv()
         for item in items:
-            # The alarm's default action ends the process, even inside a native parser.
-            signal.setitimer(signal.ITIMER_REAL, timeout_s)
-            result = _attempt(function, item)
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            connection.send_bytes(pickle.dumps(result))
+            # The parent keeps the time. Should it be killed, this ends the process even inside a native parser.
+            signal.setitimer(signal.ITIMER_PROF, 2 * timeout_s + 10)
+            connection.send_bytes(pickle.dumps(_attempt(function, item)))
 
 
 if __name__ == "__main__":

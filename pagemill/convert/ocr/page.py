@@ -1,6 +1,5 @@
 """The work on one page that is done in a worker process."""
 
-import time
 from dataclasses import dataclass
 
 from pagemill.convert.images.ink import Ink, find_ink
@@ -19,7 +18,6 @@ class Scan:
     raster: Raster
     ink: Ink
     partial_layer: PageText | None
-    started: float  # when work on the page began, by `time.monotonic`
 
 
 def count_pages(job: PageJob) -> int:
@@ -31,7 +29,7 @@ def count_pages(job: PageJob) -> int:
 
 def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     """The finished page if it has a sound text layer or is blank."""
-    layer, started = None, time.monotonic()
+    layer = None
     if is_pdf(job.blob):
         with open_pdf(job.blob, job.settings.password) as document:
             page = with_form_values(document, job.page)
@@ -44,7 +42,7 @@ def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     ink, partial_layer = find_ink(raster.image), layer.page if layer else None
     if ink is None:
         return partial_layer or PageText.blank(job.page, raster.image.size)
-    return Scan(raster, ink, partial_layer, started)
+    return Scan(raster, ink, partial_layer)
 
 
 def fuller(read: PageText, partial_layer: PageText | None) -> PageText:

@@ -91,7 +91,7 @@ def _rotation_unless_blank(scan: Scan, settings: ScanSettings) -> int | None:
     """Tesseract is asked where it is installed. Surya does not depend on it."""
     if missing_languages(settings.languages):
         return 0 if scan.ink.likely_print else None
-    tesseract = Tesseract(settings.languages, settings.page_timeout_s, scan.started)
+    tesseract = Tesseract(settings.languages)
     # Surya reads pencil and scripts that tesseract cannot, so only the faintest marks have to prove themselves.
     must_prove = scan.ink.few_marks or not scan.ink.likely_print
     if must_prove and not bears_print(scan.raster, scan.ink, tesseract):

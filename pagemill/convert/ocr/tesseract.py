@@ -5,7 +5,6 @@ import itertools
 import re
 import statistics
 import subprocess
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,9 +95,8 @@ def _same_paragraph(above: list[Word], below: list[Word]) -> bool:
 class Tesseract:
     """All of one page's calls share a time limit, which ends just before the worker's so that no child is left."""
 
-    def __init__(self, languages: list[str], timeout_s: float, started: float) -> None:
+    def __init__(self, languages: list[str]) -> None:
         self._program, self._languages = require_tesseract(languages), "+".join(languages)
-        self._timeout_s, self._deadline = timeout_s, started + 0.95 * timeout_s
 
     def read(self, raster: Raster, mode: int = AUTOMATIC) -> Reading:
         done = self._run(
@@ -119,11 +117,7 @@ class Tesseract:
         command = [self._program, "stdin", "stdout", "--psm", str(mode), *options]
         if raster.dpi and 70 <= raster.dpi <= 2400:
             command += ["--dpi", str(round(raster.dpi))]
-        pixels = _portable(raster.image)
-        try:
-            return subprocess.run(command, input=pixels, capture_output=True, timeout=self._deadline - time.monotonic())
-        except subprocess.TimeoutExpired as error:
-            raise ItemError(f"took longer than the limit of {self._timeout_s:g} s (page_timeout_s)") from error
+        return subprocess.run(command, input=_portable(raster.image), capture_output=True)
 
 
 def _words(output: str) -> Iterator[Word]:

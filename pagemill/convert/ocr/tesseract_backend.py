@@ -23,5 +23,5 @@ class TesseractBackend(LocalBackend):
         from pagemill.convert.ocr.scan import read_scan
         from pagemill.convert.ocr.tesseract import Tesseract
 
-        tesseract = Tesseract(job.settings.languages, job.settings.page_timeout_s, scan.started)
+        tesseract = Tesseract(job.settings.languages)
         return read_scan(job.page, scan.raster, scan.ink, tesseract)

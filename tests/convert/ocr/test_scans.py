@@ -1,7 +1,5 @@
 """Real tesseract on pages with known text."""
 
-import time
-
 import numpy as np
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
@@ -31,7 +29,7 @@ def from_a_phone():
 
 
 def tesseract():
-    return Tesseract(["eng"], 120, time.monotonic())
+    return Tesseract(["eng"])
 
 
 SAME_PAGE = {
