@@ -38,8 +38,8 @@ class Captures(Stage):
         return "2"
 
     def outdated(self, work: "Work") -> list[str]:
-        """Only a partition with a file that was passed over gains by being made again."""
-        return list(passed_over(work))
+        """Only a partition with a file that was passed over, or a page with no address, gains by it."""
+        return list({**passed_over(work), **dict.fromkeys(_with_unnamed_pages(work))})
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
@@ -68,6 +68,16 @@ def passed_over(work: "Work") -> dict[str, int]:
             if (promising := skipped.may_be_read_now(rows)) or skipped.skipped_kinds(rows):
                 found[key] = promising
     return found
+
+
+def _with_unnamed_pages(work: "Work") -> Iterator[str]:
+    """The partitions in which an earlier version read loose pages without looking for their address."""
+    code = work.stages["captures"].code(work)
+    for key, footer in work.store.footers("captures").items():
+        if footer.code != code:
+            rows = work.store.read("captures", key, ["url", "offset", "media_type"]).to_pylist()
+            if any(row["url"] is row["offset"] is None and "html" in (row["media_type"] or "") for row in rows):
+                yield key
 
 
 def bodies_of(work: "Work", key: str, wanted: list[CaptureRow]) -> Scratch:

@@ -30,10 +30,10 @@ def test_a_page_that_was_stored_without_its_address_keeps_its_id_and_its_reply(s
     save(sandbox, 0, KETTLE)
     with monkeypatch.context() as patch:
         patch.setattr("pagemill.sources.loose.own_address", lambda html: None)
+        patch.setattr("pagemill.stages.captures.Captures.code", lambda self, work: "1")
         sandbox.build()
     (before,) = sandbox.rows("records")
-    os.utime(sandbox.root / "crawl/0.html")
-    sandbox.build()
+    sandbox.build(refresh=True)
     (after,) = sandbox.rows("records")
     assert (before["_url"], after["_url"]) == (None, KETTLE)
     assert after["_id"] == before["_id"]
