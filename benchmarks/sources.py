@@ -1,4 +1,4 @@
-"""CPU a page to split and to read a source, beside warcio's plain read of the same archives.
+"""CPU a page to split and to read a source, beside warcio's and FastWARC's plain read of the same archives.
 
 python -m benchmarks.sources [--pages 20000] [--from WEB_DIR]
 """
@@ -14,6 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from fastwarc import warc as fastwarc
 from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.tools import make_corpus
@@ -34,6 +35,10 @@ def _warcio_bodies(folder: Path) -> list[bytes]:
         with path.open("rb") as file:
             bodies += [record.content_stream().read() for record in ArchiveIterator(file)]
     return bodies
+
+
+def _fastwarc_bodies(folder: Path) -> list[bytes]:
+    return [record.reader.read() for path in sorted(folder.iterdir()) for record in fastwarc.ArchiveIterator(str(path))]
 
 
 def _write_other_forms(root: Path, bodies: list[bytes]) -> None:
@@ -69,6 +74,7 @@ def main() -> None:
         bodies, baseline = _timed(options.pages, lambda: _warcio_bodies(root / "warc"))
         _write_other_forms(root, bodies)
         print(f"{'CPU ms a page':20} {'split':>7} {'read':>7} {'both / warcio':>14}\n{'warcio':28} {baseline:7.3f}")
+        print(f"{'FastWARC':28} {_timed(options.pages, lambda: _fastwarc_bodies(root / 'warc'))[1]:7.3f}")
         for spec in ("warc", "one-stream.warc.gz", "loose", "pages.jsonl", "pages.csv", "pages.parquet"):
             splitting, reading = _measure(root, spec, options.pages)
             print(f"{spec:20} {splitting:7.3f} {reading:7.3f} {(splitting + reading) / baseline:14.2f}")

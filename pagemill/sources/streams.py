@@ -119,10 +119,11 @@ def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
 class _Ranges(AbstractBufferedFile):
     def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
         self._fetch, self._fetched_to = fetch, None
-        super().__init__(None, "", block_size=_CHUNK, size=size)
+        super().__init__(None, "", block_size=_CHUNK, size=size)  # pyright: ignore[reportArgumentType]
 
     def _fetch_range(self, start: int, end: int) -> bytes:
         # Ranges grow while the reading is in order, so a look at a header stays cheap and a scan is fast.
+        assert self.cache is not None
         self.cache.blocksize = min(4 * (end - start), _LARGEST_RANGE) if start == self._fetched_to else _CHUNK
         self._fetched_to = end
         return self._fetch(start, end)

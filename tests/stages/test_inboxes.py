@@ -1,6 +1,7 @@
 """A folder of everyday files, all the way to records."""
 
 import json
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from pagemill.errors import UsageError
 from pagemill.report.build import build_report
+from pagemill.stages.selection import outdated
 from pagemill.stages.work import Work
 from tests.formats.pinned import STORED_AT
 from tests.support.office import docx, mail
@@ -21,12 +23,14 @@ def titles(sandbox):
     return {row["_source"].removeprefix(f"{sandbox.root}/crawl/"): row["title"] for row in sandbox.rows("records")}
 
 
-def test_refresh_reads_what_the_first_release_skipped_and_pays_for_nothing_else(sandbox):
+def test_refresh_reads_what_the_first_release_skipped_and_pays_for_nothing_else(sandbox, caplog):
     shutil.copytree(RELEASED, sandbox.root, dirs_exist_ok=True)
     for file in (sandbox.root / "crawl").iterdir():
         os.utime(file, (STORED_AT, STORED_AT))
-    said = sandbox.cli("run", "--dry-run")
-    assert "skipped 3 files that this one may read; `pagemill run --refresh` would read them" in said
+    caplog.set_level(logging.INFO, "pagemill")
+    sandbox.build()
+    assert "skipped 3 files that this one may read; `pagemill run --refresh` would read them" in caplog.text
+    assert sandbox.asked() == []
     said = sandbox.cli("run", "--refresh")
     assert "valid share 100.0%, 2 files skipped (1 .css, 1 .mp4)" in said
     assert titles(sandbox) == {
@@ -37,7 +41,7 @@ def test_refresh_reads_what_the_first_release_skipped_and_pays_for_nothing_else(
         "e.zip!f.docx": "PAGE5X",
     }
     assert len(sandbox.asked()) == 4
-    assert "earlier version" not in sandbox.cli("run", "--dry-run")
+    assert outdated(Work(sandbox.project, "pages")) == {}
 
 
 def test_the_report_counts_the_user_s_skipped_files_but_not_a_filter_s(sandbox):

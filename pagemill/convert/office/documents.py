@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import anydoc
 
 from pagemill.convert.office.formats import ENCRYPTED, format_of, without_preamble
+from pagemill.convert.office.sheets import tidy_sheets
 from pagemill.errors import ItemError
 
 MOST_CHARACTERS = 20_000_000
@@ -33,7 +34,7 @@ def office_markdown(data: bytes) -> str:
     if len(body) > MOST_CHARACTERS:
         raise ItemError(f"the document's text is past the limit of {MOST_CHARACTERS:,} characters")
     if format_ != "docx":
-        return body.rstrip()
+        return (tidy_sheets(body) if format_ in ("xlsx", "ods") else body).rstrip()
     return "\n\n".join(filter(None, [*_margins(data, "header"), body.rstrip(), *_margins(data, "footer")]))
 
 

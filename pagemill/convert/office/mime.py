@@ -17,6 +17,7 @@ MOST_PARTS = 10_000
 _MOST_MULTIPARTS = 200
 _BOUNDARY = re.compile(rb"oundary=|OUNDARY=")
 _LONGEST_HEADER = 8000  # the standard library's parser is quadratic in it
+_PADDED_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")  # allowed, but the standard library keeps it
 _TEXTS = ("text/plain", "text/html")
 _NO_BOUNDARY = (errors.StartBoundaryNotFoundDefect, errors.NoBoundaryInMultipartDefect)
 
@@ -41,7 +42,8 @@ class Message:
 
 class _Policy(EmailPolicy):
     def header_fetch_parse(self, name: str, value: Any) -> Any:
-        return super().header_fetch_parse(name, value if hasattr(value, "name") else value[:_LONGEST_HEADER])
+        is_parsed = hasattr(value, "name")
+        return super().header_fetch_parse(name, value if is_parsed else value[:_LONGEST_HEADER].strip())
 
 
 @contextmanager
@@ -76,6 +78,8 @@ def _leaves(part: EmailMessage, embedded: bool = False) -> Iterator[tuple[EmailM
 
 def _payload(part: EmailMessage) -> bytes:
     if not part.is_multipart():
+        if part["Content-Transfer-Encoding"] == "quoted-printable" and _PADDED_BREAK.search(str(part.get_payload())):
+            part.set_payload(_PADDED_BREAK.sub("=", str(part.get_payload())).encode(errors="replace"))
         return cast(bytes, part.get_payload(decode=True) or b"")
     if part["Content-Transfer-Encoding"] == "base64":  # not allowed for a forwarded message, but done
         inner = cast(EmailMessage, part.get_payload(0))
@@ -86,6 +90,7 @@ def _payload(part: EmailMessage) -> bytes:
 
 def parse_message(data: bytes) -> Message:
     """Raises `ItemError` for one that is encrypted, broken or past a limit."""
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     if len(data) > LARGEST_BYTES or data.count(b"\n--") > MOST_PARTS:
         raise ItemError(f"the message is past the limit of {LARGEST_BYTES:,} bytes or {MOST_PARTS:,} parts")
     if len(_BOUNDARY.findall(data)) > _MOST_MULTIPARTS:  # Each line is compared with every open boundary.

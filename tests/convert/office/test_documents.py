@@ -9,6 +9,7 @@ from pagemill.blob import Blob
 from pagemill.convert.html.settings import ConverterSettings
 from pagemill.convert.images.prepare import prepare_image
 from pagemill.convert.kinds import Body
+from pagemill.convert.office.sheets import tidy_sheets
 from pagemill.convert.readers import ReaderOptions, read_whole
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError
@@ -81,6 +82,27 @@ def test_a_saved_page_has_its_address_and_date(tmp_path, name):
     capture, page = read(tmp_path, name, MHTML)
     assert "Crème brûlée torch" in page.markdown and "€23.90" in page.markdown
     assert (capture.url, str(capture.fetched_at.date())) == ("https://shop.example/torch", "2026-12-25")
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r", b"  \r\n"])
+def test_line_ends_do_not_change_a_message(tmp_path, newline):
+    for name, data in {"a.mhtml": MHTML, "a.eml": mail(TEXT * 9)}.items():
+        saved = data.replace(b"\r\n", b"\n").replace(b"\n", newline)
+        assert read(tmp_path, name, saved)[1].markdown == read(tmp_path, name, data)[1].markdown
+
+
+def test_a_sheet_s_title_and_empty_rows_do_not_hide_its_header():
+    rows = [
+        "|  |  |",
+        "| --- | --- |",
+        "| Ducks \\| geese |  |",
+        "|  |  |",
+        "| Year | Count |",
+        "|  |  |",
+        "| 2019 |  |",
+    ]
+    tidy = "Ducks \\| geese\n\n| Year | Count |\n| --- | --- |\n| 2019 |  |\n"
+    assert tidy_sheets("\n".join([*rows, "", "## More", "", *rows, ""])) == f"{tidy}\n## More\n\n{tidy}"
 
 
 def test_a_mail_gives_its_headers_and_its_richest_text(tmp_path):
