@@ -25,6 +25,7 @@ def make_compilable(relaxed: dict[str, Any]) -> None:
     if not _fault(relaxed):
         return
     for node in nodes:
+        node |= {key: int(node[key]) for key in ("minItems", "maxItems") if key in node}  # 2.0 is a count too.
         if "pattern" in node and _fault({"type": "string", "pattern": node["pattern"]}):
             del node["pattern"]
         if "type" in node and node.keys() & {"const", "enum"} and _breaks(node, ("const", "enum")):

@@ -5,6 +5,7 @@ keywords with a 400, and silently ignores `allOf`, `oneOf` and whatever stands b
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -107,22 +108,26 @@ class _Relaxer:
         shared = [part for part in parts if not part.keys() <= _NO_RULE.union(_CHOICES)]
         decided = decided.union(id(part) for part in parts if part.keys() & set(_CHOICES))
         later = [option for choice in choices[1:] for option in choice]
-        may_combine = any(part.get("anyOf") is choices[0] for part in parts)
-        plain = [option for option in choices[0] if may_combine and not self._is_own_kind(option)]
+        may_combine = not self._for_columns and any(part.get("anyOf") is choices[0] for part in parts)
+        plain = self._combinable(choices[0]) if may_combine else []
         lenders, options = [option for option in plain if self._keys_in([option])], []
         for option in choices[0]:
             siblings = [other for other in lenders if other is not option] if lenders and option in plain else []
             options.append(self.node([*shared, option, *self._mention([*later, *siblings])], decided))
         return _any_of(options)
 
-    def _is_own_kind(self, option: Node) -> bool:
-        """A named or tagged alternative, such as a class of a union, has no use for the keys of the others."""
-        parts: Parts = []
-        self._flatten(option, parts, [])
-        children = [child for part in parts for child in part.get("properties", {}).values() if isinstance(child, dict)]
-        return any("title" in part for part in parts) or any(
-            "const" in c or len(c.get("enum", ())) == 1 for c in children
-        )
+    def _combinable(self, options: list[Node]) -> list[Node]:
+        """Those of an `anyOf` that may hold together. The classes of a union have a title, or a tag in common."""
+        tags: list[set[str] | None] = []
+        for option in options:
+            parts: Parts = []
+            self._flatten(option, parts, [])
+            named = [(name, child) for part in parts for name, child in part.get("properties", {}).items()]
+            fixed = {name for name, child in named if isinstance(child, dict) and len(values_of([child]) or ()) == 1}
+            tags.append(None if any("title" in part for part in parts) else fixed)
+        uses = Counter(name for names in tags for name in names or ())
+        pairs = zip(options, tags, strict=True)
+        return [option for option, names in pairs if names is not None and all(uses[name] == 1 for name in names)]
 
     def _mention(self, branches: list[Node]) -> list[Node]:
         """A part that has no rule, and lists the keys of these schemas, which may or may not hold."""
@@ -165,11 +170,9 @@ class _Relaxer:
             name: self.node([*children, *self._mention(conditional.get(name, []))])
             for name, children in declared.items()
         }
-        # Where its branch does not hold, a key is one of the others.
-        otherwise = [] if self._for_columns or others.get("additionalProperties", False) is False else [True]
         for name, children in conditional.items():
-            if name not in properties:
-                properties[name] = _any_of([self.node([child]) for child in otherwise or children])
+            if name not in properties:  # Where its branch does not hold, it may have any value.
+                properties[name] = _any_of([self.node([child]) for child in children]) if self._for_columns else {}
         for name in (*required, *self._otherwise_named(parts)):  # A grammar writes only the keys that it is given.
             properties.setdefault(name, others.get("additionalProperties") or {})
         for part in parts:

@@ -28,6 +28,7 @@ def grammar_takes(schema, value):
     [
         (array(STRING) | {"maxItems": 2**31 - 1}, ["a"]),
         (array(STRING) | {"maxItems": 100_000}, ["a"]),
+        (array(STRING) | {"maxItems": 2.0}, ["a"]),
         (INTEGER | {"minimum": -(2**63), "maximum": 2**63 - 1}, -5),
         (NUMBER | {"minimum": 0, "maximum": 1.7e308}, 2.5),
         (STRING | {"maxLength": 2**63 - 1}, "a"),

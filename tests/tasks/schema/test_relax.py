@@ -6,6 +6,8 @@ from jsonschema import Draft202012Validator
 from pagemill.tasks.schema.record import RecordSchema
 from tests.support.schemas import DATE, INTEGER, NULL, NUMBER, STRING, array, obj, ref
 
+TAGGED = [obj(kind={"const": "cat"}, lives=INTEGER), obj(kind={"const": "dog"}, breed=STRING)]
+
 
 def closed(schema):
     """A model is never left free to invent keys."""
@@ -33,7 +35,10 @@ def closed(schema):
         ({"allOf": [obj(z=STRING), obj(a=INTEGER)]}, obj(z=STRING, a=INTEGER)),
         (obj(a=STRING) | {"not": {"required": ["b"]}, "propertyNames": {"maxLength": 3}}, obj(a=STRING)),
         (obj(a=STRING, b=False), obj(a=STRING)),
-        (obj(a=STRING) | {"if": {"required": ["a"]}, "then": obj(b=DATE)}, obj(a=STRING, b=DATE)),
+        (obj(a=STRING) | {"if": {"required": ["a"]}, "then": obj(b=DATE)}, obj(a=STRING, b={})),
+        ({"properties": {"a": STRING}}, {"properties": {"a": STRING}}),
+        ({"anyOf": [obj(a=STRING), obj(b=DATE)]}, {"anyOf": [obj(a=STRING, b={}), obj(b=DATE, a={})]}),
+        ({"anyOf": TAGGED}, {"anyOf": TAGGED}),
         ({"type": "object", "patternProperties": {"^x": STRING}}, {"type": "object", "additionalProperties": {}}),
         (
             obj(a=STRING, b=STRING) | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]},
