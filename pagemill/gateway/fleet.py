@@ -5,14 +5,14 @@ import logging
 import time
 from collections import defaultdict
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pagemill.errors import PagemillError, ServerError
-from pagemill.gateway import wire
 from pagemill.gateway.child import Child, cause_in
 from pagemill.gateway.engines.settings import Server
-from pagemill.gateway.makes import HOSTED, OLLAMA, VLLM, make_of
-from pagemill.gateway.replica import SICK, Replica
+from pagemill.gateway.greeting import Greeter
+from pagemill.gateway.makes import Make
+from pagemill.gateway.replica import Replica
 from pagemill.gateway.slots import Slots
 from pagemill.gateway.state import GatewayFolder
 from pagemill.gateway.types import ServerInfo
@@ -42,12 +42,6 @@ async def _free_share(launch: "Launch", replica: int, loaded: list[int]) -> floa
     return await asyncio.to_thread(memory_share, launch, replica, loaded)
 
 
-async def _version(replica: Replica, route: str) -> str | None:
-    with suppress(ValueError, LookupError, TypeError):
-        return str(wire.loads((await replica.upstream.fetch(route))[1])["version"])
-    return None
-
-
 class Fleet:
     def __init__(self, server: Server, launch: "Launch | None", folder: GatewayFolder, owner: str) -> None:
         self._name, self._launch, self._folder, self._owner = server.name, launch, folder, owner
@@ -57,10 +51,9 @@ class Fleet:
         self.slots = Slots(count, launch.max_in_flight if launch else settings.max_in_flight)
         self.replicas = [Replica(index, self.slots, settings, self.model) for index in range(count)]
         self.manifest = dict(launch.manifest) if launch else {"engine": "url", "model": settings.model}
-        self.make = VLLM if launch else HOSTED
+        self._greeter = Greeter(self.model, is_launched=launch is not None)
         self.ready = False  # It has served since it was last started.
         self._sessions = Sessions(settings)
-        self._context_tokens: dict[int, int] = {}
         self._children: dict[int, Child] = {}
         self._gpu_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._shares: dict[tuple[str, ...], float] = {}  # Replicas on the same GPUs get no more than the first did.
@@ -73,12 +66,17 @@ class Fleet:
         return sum(replica.answered for replica in self.replicas)
 
     @property
+    def make(self) -> Make:
+        return self._greeter.make
+
+    @property
     def knows_context(self) -> bool:
-        return bool(self._settings.context_tokens or self._context_tokens)
+        return bool(self._settings.context_tokens or self._greeter.context_tokens)
 
     def info(self) -> ServerInfo:
-        limits = [limit for limit in (self._settings.context_tokens, *self._context_tokens.values()) if limit]
+        limits = [limit for limit in (self._settings.context_tokens, *self._greeter.context_tokens.values()) if limit]
         blanks = {"revision": self._settings.model_version, "flags": [], "version": None, "gpu": None}
+        version = {"version": self.manifest.get("version") or self._greeter.version}
         sizes = {"max_in_flight": self.slots.limit, "replicas": len(self.replicas)}
         return ServerInfo(
             model=self.model,
@@ -86,7 +84,7 @@ class Fleet:
             slots=self.slots.total,
             replicas=len(self.replicas),
             structured_output=self._settings.structured_output,
-            manifest=blanks | {"simulated": None} | self.manifest | sizes,
+            manifest=blanks | {"simulated": None} | self.manifest | version | sizes,
         )
 
     def any_up(self) -> Replica | None:
@@ -189,7 +187,7 @@ class Fleet:
         replica.pid = child.pid
         replica.upstream = Upstream(self._sessions, settings, f"http://127.0.0.1:{child.port}/v1")
         began = time.monotonic()
-        while await self._greet(replica):
+        while await self._greeter.greet(replica):
             waited = time.monotonic() - began
             if (ending := child.ending()) or waited > settings.load_timeout_s:
                 what = (
@@ -224,7 +222,7 @@ class Fleet:
 
     async def _obstacle(self, replica: Replica) -> str | None:
         try:
-            problem = await self._greet(replica)
+            problem = await self._greeter.greet(replica)
         except ServerError as error:
             self._given_up[replica.index] = str(error)
             if not self.ready:  # A wrong key or name is a mistake in the project file, even on one URL of several.
@@ -233,46 +231,6 @@ class Fleet:
         if not problem and replica.wedged and (await replica.probe()).kind is Kind.TIMED_OUT:
             return replica.cause
         return problem
-
-    async def _greet(self, replica: Replica) -> str | None:
-        """Why it is not ready, or None. It sends no chat request, and raises where waiting cannot help."""
-        upstream = replica.upstream
-        status, data = await upstream.fetch("/models")
-        if status == 0 or (status < 0 and (self._launch or data == b"TimeoutError")):
-            return data.decode()
-        if status == 200:
-            await self._read_models(replica, data)
-            if not self.make.free_health:
-                return None
-        health, said = await upstream.fetch("/health")
-        if health == 0 or health in SICK:
-            return f"/health gives HTTP {health}" if health else said.decode()
-        replica.has_health = health == 200 and self.make.free_health
-        if health == 200 and (status < 0 or status in SICK):
-            return f"/v1/models gives HTTP {status}" if status > 0 else data.decode()
-        # A hosted API may keep its list of models from a key that can chat, so only the first request judges there.
-        if health == 200 and status == 401:
-            raise ServerError(upstream.judge(status, data, {}).message)
-        return None
-
-    async def _read_models(self, replica: Replica, data: bytes) -> None:
-        try:
-            models: dict[str, dict[str, Any]] = {model["id"]: model for model in wire.loads(data)["data"]}
-        except (ValueError, LookupError, TypeError):
-            return
-        make = make_of(list(models.values()))
-        if self.model not in models and make is VLLM:  # Other servers answer to more names than they list.
-            raise ServerError(
-                f"The server at {replica.upstream.url} does not have the model {self.model}; "
-                f"set `model` to one that it serves: {', '.join(models)}."
-            )
-        if self.make is HOSTED:  # Ollama's owners are whoever published each model.
-            is_ollama = make is HOSTED and await _version(replica, "/api/version")
-            self.make = OLLAMA if is_ollama else make
-        if isinstance(limit := models.get(self.model, {}).get("max_model_len"), int):
-            self._context_tokens[replica.index] = limit
-        if make is VLLM and not self.manifest.get("version"):
-            self.manifest["version"] = await _version(replica, "/version")
 
     async def _watch(self, replica: Replica, child: Child | None) -> None:
         """Returns when it is down."""

@@ -19,7 +19,7 @@ def fetch_weights(name: str, revision: str | None) -> None:
         if _are_cached(name, revision):
             return
         files = snapshot_download(name, revision=revision, allow_patterns=_WEIGHTS, dry_run=True)
-        if not (needed := sum(file.file_size for file in files if file.will_download) / _GIB):
+        if not (needed := sum(file.file_size or 0 for file in files if file.will_download) / _GIB):
             return
         folder = Path(constants.HF_HUB_CACHE)
         if (free := free_gib(folder)) < needed:
