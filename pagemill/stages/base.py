@@ -9,6 +9,7 @@ import pyarrow as pa
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.store.columns import schema_of
+from pagemill.store.draft import Draft
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary
 
@@ -23,6 +24,7 @@ class Made:
     rows: pa.Table
     provenance: dict[str, Any] = field(default_factory=dict)
     provisional: bool = False  # whether a later pass, with another model, is to finish it
+    draft: Draft | None = None  # holds a table too large for memory; `rows` then has the columns that `summarize` reads
 
 
 class Stage(ABC):

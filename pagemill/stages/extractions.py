@@ -1,5 +1,6 @@
 """One row for each unit, with its status. Rows whose input has not changed keep their replies."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +17,7 @@ from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, ExtractionRow, PageRow
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
+from pagemill.stages.salvage import with_answers_kept
 from pagemill.status import Status
 from pagemill.store.columns import from_table, to_table
 from pagemill.store.redo import Redo
@@ -63,28 +65,34 @@ class Extractions(Stage):
             for row in ([] if "extractions" in redo.refresh else previous)
             if row.model and row.id not in redo.ask and not (more_room and row.status is Status.CUT_OFF)
         }
-        units = [reused(unit, earlier.get(unit.row.id), task) for unit in _units(work, key, pipeline, captures)]
         scratch = cache(lambda: bodies_of(work, key, captures))
         sending = Sending(key, fresh=redo.ask, on_answer=work.on_answer)
-        units = run_async(pipeline.answer(units, lambda: scratch().by_id, sending))
-        if work.escalates:
-            units = run_async(pipeline.escalate(units, lambda: scratch().by_id, sending))
-        rows = to_table([unit.row for unit in units], ExtractionRow)
-        provisional = not work.escalates and bool(pipeline.doubtful(units))
-        return Made(rows, footer.provenance | servers.provenance(task), provisional)
+        rows, provisional = [], False
+        for batch in _unit_batches(work, key, pipeline, captures):
+            units = [reused(unit, earlier.get(unit.row.id), task) for unit in batch]
+            units = run_async(pipeline.answer(units, lambda: scratch().by_id, sending))
+            if work.escalates:
+                units = run_async(pipeline.escalate(units, lambda: scratch().by_id, sending))
+            provisional |= not work.escalates and bool(pipeline.doubtful(units))
+            rows += (unit.row for unit in units)
+        table = to_table(with_answers_kept(rows, previous), ExtractionRow)
+        return Made(table, footer.provenance | servers.provenance(task), provisional)
 
     def summarize(self, rows: pa.Table) -> Summary:
         flags = {flag: rows[flag].to_pylist().count(True) for flag in ("input_truncated", "escalated", "replayed")}
         return outcomes_in(rows) | flags | {"models": counts(rows["model"].to_pylist()), "asked": asked_in(rows)}
 
 
-def _units(work: "Work", key: str, pipeline: Pipeline, captures: list[CaptureRow]) -> list[Unit]:
+def _unit_batches(work: "Work", key: str, pipeline: Pipeline, captures: list[CaptureRow]) -> Iterator[list[Unit]]:
     if "markdown" not in work.tables:
-        return pipeline.units(captures, [])
-    markdown = work.store.read("markdown", key)
-    units = pipeline.units(captures, from_table(markdown.drop_columns(["blocks", "words"]), PageRow))
-    if not work.project.filters(work.name):
-        return units
+        yield pipeline.units(captures, [])
+        return
+    for markdown in work.page_tables(key, without=["words"]):
+        units = pipeline.units(captures, from_table(markdown.drop_columns("blocks"), PageRow))
+        yield _filtered(work, key, units, markdown) if work.project.filters(work.name) else units
+
+
+def _filtered(work: "Work", key: str, units: list[Unit], markdown: pa.Table) -> list[Unit]:
     from pagemill.stages.where import matching_pages
 
     chosen = matching_pages(work.project, work.name, work.store.read("captures", key), markdown)

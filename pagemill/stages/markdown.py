@@ -1,7 +1,8 @@
 """One row of text for each capture, or for each page of a PDF or TIFF."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -11,8 +12,8 @@ from pagemill.convert.html.choice import converter_fingerprint, converter_versio
 from pagemill.convert.kinds import PAGED
 from pagemill.convert.ocr.registry import ocr_backend
 from pagemill.convert.settings import ScanSettings
-from pagemill.pipeline.pages import by_capture, pages_of
-from pagemill.pipeline.pipeline import Bodies, Pipeline, Sending
+from pagemill.pipeline.pages import GONE, by_capture, pages_of
+from pagemill.pipeline.pipeline import Pipeline, Sending
 from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, PageRow
@@ -20,7 +21,8 @@ from pagemill.sources.settings import Wanted
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
 from pagemill.status import Status
-from pagemill.store.columns import to_table
+from pagemill.store.columns import from_table, schema_of, to_table
+from pagemill.store.draft import Draft
 from pagemill.store.locks import conversion_turn
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary, counts, outcomes_in
@@ -28,6 +30,8 @@ from pagemill.store.summary import Summary, counts, outcomes_in
 if TYPE_CHECKING:
     from pagemill.stages.work import Work
 
+_BATCH_BYTES = 64 << 20
+_HEAVY = ["markdown", "blocks", "words"]
 _Pages = dict[str, list[PageRow]]  # by the id of their capture
 
 
@@ -51,42 +55,76 @@ class Markdown(Stage):
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         captures: list[CaptureRow] = work.rows("captures", key)
-        usable = [row for row in captures if row.status is Status.OK and not row.revisit_of]
-        footer, previous = work.previous("markdown", key)
-        pages = _same_bytes(usable, previous)
-        wanted = [row for row in usable if row.id not in pages or row.id in redo.convert or "markdown" in redo.refresh]
-        scratch, servers = bodies_of(work, key, wanted), LeasedServers(work.lease)
-        pages |= _convert(work, scratch.by_id, servers, Sending(key, fresh=redo.convert))
-        if lost := [row for row in wanted if row.id not in pages]:
-            pages |= _same_bytes(lost, work.retired("markdown", key))  # Text from an earlier converter beats none.
-        pages |= _revisited(work, key, captures, pages)
-        rows = [page for capture in captures for page in pages_of(capture, pages.get(capture.id))]
+        footer, servers = work.previous("markdown", key, _HEAVY)[0], LeasedServers(work.lease)
+        source = _PageSource(work, key, captures, redo, servers, has_previous=bool(footer.stamp))
+        draft, light = Draft(schema_of(PageRow), work.project.state_dir), [to_table([], PageRow).drop_columns(_HEAVY)]
+        with ExitStack() as turn:
+            if source.is_all_web_pages:  # Scans take no turn, as they may be waiting for a server.
+                turn.enter_context(conversion_turn(work.project))
+            for batch in _batches(captures):
+                pages = source.pages(batch)
+                rows = to_table([page for row in batch for page in pages_of(row, pages.get(row.id))], PageRow)
+                draft.add(rows)
+                light.append(rows.drop_columns(_HEAVY))
         used = {"server": info.manifest} if (info := servers.used.get(work.dataset.ocr)) else {}
-        return Made(to_table(rows, PageRow), footer.provenance | used | {"converter": self.code(work)})
+        return Made(pa.concat_tables(light), footer.provenance | used | {"converter": self.code(work)}, draft=draft)
 
     def summarize(self, rows: pa.Table) -> Summary:
-        return outcomes_in(rows) | {"converters": counts(rows["converter"].to_pylist())}
+        gone = rows["error"].to_pylist().count(GONE)
+        return outcomes_in(rows) | {"converters": counts(rows["converter"].to_pylist()), "gone": gone}
 
 
-def _convert(work: "Work", bodies: Bodies, servers: LeasedServers, sending: Sending) -> _Pages:
-    """Scans wait for no turn, as they may be waiting for a server."""
-    pipeline = Pipeline.of(work.project, work.name, servers)
-    whole = {id_: body for id_, body in bodies.items() if body.kind not in PAGED}
-    with conversion_turn(work.project) if whole else nullcontext():
-        pages = run_async(pipeline.convert(whole, sending))
-    return pages | run_async(pipeline.convert({id_: bodies[id_] for id_ in bodies if id_ not in whole}, sending))
+def _batches(captures: list[CaptureRow]) -> Iterator[list[CaptureRow]]:
+    batch, size = [], 0
+    for capture in captures:
+        batch.append(capture)
+        # A scan's bytes are pixels, and its text is small beside them.
+        size += (capture.size_bytes or 0) // (20 if (capture.media_type or "").startswith("image/") else 1)
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
-def _same_bytes(captures: Iterable[CaptureRow], rows: list[PageRow]) -> _Pages:
-    known = by_capture(rows)
-    return {row.id: known[row.id] for row in captures if row.id in known and known[row.id][0].sha256 == row.sha256}
+class _PageSource:
+    """Finds each capture's pages: in the file that is being replaced, by converting, or with a revisit's original."""
 
+    def __init__(
+        self, work: "Work", key: str, captures: list[CaptureRow], redo: Redo, servers: LeasedServers, has_previous: bool
+    ) -> None:
+        self._work, self._key, self._captures = work, key, {row.id: row for row in captures}
+        self._pipeline, self._sending = Pipeline.of(work.project, work.name, servers), Sending(key, fresh=redo.convert)
+        usable = [row for row in captures if row.status is Status.OK and not row.revisit_of]
+        hashes = {row.capture_id: row.sha256 for row in work.rows("markdown", key, _HEAVY)} if has_previous else {}
+        self._unchanged = {row.id for row in usable if row.id in hashes and hashes[row.id] == row.sha256}
+        kept = set() if "markdown" in redo.refresh else self._unchanged - redo.convert
+        self._scratch = bodies_of(work, key, [row for row in usable if row.id not in kept])
+        kinds = {body.kind for body in self._scratch.by_id.values()}
+        self.is_all_web_pages = bool(kinds) and not kinds & PAGED
 
-def _revisited(work: "Work", key: str, captures: list[CaptureRow], here: _Pages) -> _Pages:
-    pages = {}
-    for partition in sorted({row.revisit_partition for row in captures if row.revisit_partition}):
-        if partition != key:
-            work.build("markdown", partition)
-        known = here if partition == key else by_capture(work.rows("markdown", partition))
-        pages |= {row.id: known.get(row.revisit_of or "", []) for row in captures if row.revisit_partition == partition}
-    return pages
+    def pages(self, batch: list[CaptureRow]) -> _Pages:
+        originals: dict[str, set[str]] = defaultdict(set)  # by partition
+        for row in batch:
+            if row.status is Status.OK:
+                originals[row.revisit_partition or self._key].add(row.revisit_of or row.id)
+        found = self._own(originals.pop(self._key, set()))
+        for partition, ids in sorted(originals.items()):
+            self._work.build("markdown", partition)
+            found |= self._stored(partition, ids)
+        return {row.id: found.get(row.revisit_of or row.id, []) for row in batch}
+
+    def _own(self, ids: set[str]) -> _Pages:
+        bodies = {id_: body for id_, body in self._scratch.by_id.items() if id_ in ids}
+        pages = run_async(self._pipeline.convert(bodies, self._sending)) if bodies else {}
+        pages |= self._stored(self._key, (ids & self._unchanged) - pages.keys())
+        lost = ids - pages.keys()
+        generation = self._work.retired_in("markdown", self._key) if lost else None
+        if generation:  # Text from an earlier converter beats none.
+            earlier = self._stored(self._key, lost, generation)
+            pages |= {id_: rows for id_, rows in earlier.items() if rows[0].sha256 == self._captures[id_].sha256}
+        return pages
+
+    def _stored(self, key: str, ids: set[str], generation: int | None = None) -> _Pages:
+        batches = self._work.store.batches("markdown", key, generation=generation) if ids else ()
+        chosen = (rows.filter([id_ in ids for id_ in rows["capture_id"].to_pylist()]) for rows in batches)
+        return by_capture(page for rows in chosen for page in from_table(rows, PageRow))

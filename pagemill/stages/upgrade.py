@@ -8,8 +8,9 @@ import pyarrow as pa
 from pagemill.project.model import Project
 from pagemill.stages.registry import STAGES
 from pagemill.store.columns import schema_of
-from pagemill.store.dataset import DatasetStore, encode
+from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import save_definition, stored_definition
+from pagemill.store.draft import Draft
 from pagemill.store.footer import FORMAT_VERSION
 from pagemill.store.locks import lock
 
@@ -40,10 +41,16 @@ def upgrade(project: Project, name: str) -> None:
 def _widen(store: DatasetStore, table: str, key: str, generation: int | None) -> None:
     """The footer stays, and with it the file's stamp, so nothing after it is redone."""
     footer, wanted = store.footer(table, key, generation), schema_of(STAGES[table].row_type)
-    if footer is None or set(wanted.names) <= set(store.column_names(table, key, generation)):
+    if footer is None:
         return
-    rows = store.read(table, key, generation=generation)
-    for place, column in enumerate(wanted):
-        if column.name not in rows.column_names:
+    schema = store.schema(table, key, generation)
+    if not (new := [(place, column) for place, column in enumerate(wanted) if column.name not in schema.names]):
+        return
+    for place, column in new:
+        schema = schema.insert(place, column)
+    draft = Draft(schema, store.state_dir)
+    for rows in store.batches(table, key, generation=generation):
+        for place, column in new:
             rows = rows.add_column(place, column, pa.nulls(len(rows), column.type))
-    store.files.write(store.file(table, key, generation), encode(rows, footer))
+        draft.add(rows)
+    store.files.put(store.file(table, key, generation), draft.finish(footer))

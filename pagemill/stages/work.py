@@ -1,11 +1,11 @@
 """One dataset under the store's definition: which of its files are current, and how a new one is put in place."""
 
-import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -17,16 +17,19 @@ from pagemill.gateway.types import Endpoint
 from pagemill.pipeline.scratch import Scratch
 from pagemill.project.model import Project
 from pagemill.quality.calibration import Calibration, stored_calibration
+from pagemill.rows import PageRow
 from pagemill.stages.definition import current_definition, define, pinned
 from pagemill.stages.registry import stages_of
 from pagemill.store.columns import from_table, schema_of
-from pagemill.store.dataset import DatasetStore, encode
+from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import Definition, stored_definition
+from pagemill.store.draft import Draft
 from pagemill.store.footer import Footer
 from pagemill.store.locks import lock
 from pagemill.store.plan import Entry, Plan
 from pagemill.store.redo import Redo, finish_redo, requested_redo
 
+_PAGE_BYTES = 32 << 20
 Lease = Callable[..., AbstractContextManager[Endpoint]]
 
 
@@ -109,19 +112,40 @@ class Work:
         columns = [name for name in schema_of(row_type).names if name not in without]
         return from_table(self.store.read(table, key, columns, generation), row_type)
 
-    def previous(self, table: str, key: str) -> tuple[Footer, list[Any]]:
+    def page_tables(self, key: str, without: Sequence[str] = ()) -> Iterator[pa.Table]:
+        """A partition's markdown in pieces of bounded size, each with all the pages of its captures."""
+        columns = [name for name in schema_of(PageRow).names if name not in without]
+        held: list[pa.Table] = []
+        size = 0
+        for batch in self.store.batches("markdown", key, columns):
+            if size >= _PAGE_BYTES:
+                captures = batch["capture_id"].to_pylist()
+                if (same := captures.count(held[-1]["capture_id"][-1].as_py())) < len(captures):
+                    yield pa.concat_tables([*held, batch.slice(0, same)])
+                    batch, held, size = batch.slice(same), [], 0
+            held.append(batch)
+            size += batch.nbytes
+        if held:
+            yield pa.concat_tables(held)
+
+    def page_batches(self, key: str, without: Sequence[str] = ()) -> Iterator[list[PageRow]]:
+        return (from_table(table, PageRow) for table in self.page_tables(key, without))
+
+    def previous(self, table: str, key: str, without: Sequence[str] = ()) -> tuple[Footer, list[Any]]:
         """The file that is about to be replaced, whose rows may serve again."""
         footer = self.store.footer(table, key)
         if footer is None or footer.settings != self.definition.tables[table]:
             return Footer(), []
-        return footer, self.rows(table, key)
+        return footer, self.rows(table, key, without)
+
+    def retired_in(self, table: str, key: str) -> int | None:
+        """The newest earlier generation that has this file."""
+        numbers = reversed(self.store.generations(table))
+        return next((number for number in numbers if key in self.store.keys(table, number)), None)
 
     def retired(self, table: str, key: str) -> list[Any]:
-        """A partition's rows in the newest earlier generation that has it."""
-        for number in reversed(self.store.generations(table)):
-            if key in self.store.keys(table, number):
-                return self.rows(table, key, generation=number)
-        return []
+        number = self.retired_in(table, key)
+        return self.rows(table, key, generation=number) if number else []
 
     def build(self, table: str, key: str) -> Built:
         """Makes one file unless it is current, and likewise those that it is made from."""
@@ -145,6 +169,9 @@ class Work:
         inputs = {provisional: stage.inputs(self, key, upstream, provisional) for provisional in (False, True)}
         try:
             made = stage.make(self, key, Redo() if answered else redo)
+            draft = made.draft or Draft(made.rows.schema, self.project.state_dir)
+            if not made.draft:
+                draft.add(made.rows)
         except OSError as error:
             raise PagemillError(
                 f"The {table} of {self.name} {key} could not be made ({error}); mend that and run again."
@@ -155,7 +182,7 @@ class Work:
         footer = Footer(
             settings=self.definition.tables[table],
             inputs=inputs[made.provisional],
-            stamp=stamp(made.rows),
+            stamp=draft.stamp,
             code=kept_code or stage.code(self),
             redo=redo.token,
             rows=made.rows.num_rows,
@@ -163,23 +190,15 @@ class Work:
             provenance={"pagemill": __version__, **made.provenance},
             timing={"seconds": round(ended - started, 3), "started_at": started, "ended_at": ended},
         )
-        self._commit(table, key, encode(made.rows, footer))
+        self._commit(table, key, draft.finish(footer))
         if redo.token and not any(map(redo.touches, self.tables[self.tables.index(table) + 1 :])):
             finish_redo(self.store, key)
         return Built(footer, made.rows)
 
-    def _commit(self, table: str, key: str, data: bytes) -> None:
+    def _commit(self, table: str, key: str, finished: Path) -> None:
         with lock(self.project, self.name, "definition"):
             stored = stored_definition(self.store)
             if stored is None or stored.tables.get(table) != self.definition.tables[table]:
                 raise PagemillError(f"Another run changed the definition of `{self.name}` meanwhile; run again.")
             self.store.files.remove_drafts(self.store.file(table, key))
-            self.store.files.write(self.store.file(table, key), data)
-
-
-def stamp(rows: pa.Table) -> str:
-    """A digest of the rows, so that a file made again with the same ones leaves later tables current."""
-    hashed = hashlib.sha256()
-    for batch in rows.to_batches():
-        hashed.update(batch.serialize())
-    return hashed.hexdigest()[:32]
+            self.store.files.put(self.store.file(table, key), finished)

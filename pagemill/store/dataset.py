@@ -1,26 +1,25 @@
 """The tables of one dataset: `STORE/DATASET/TABLE/PARTITION.parquet`."""
 
-import io
+import fnmatch
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pagemill.errors import PagemillError
 from pagemill.project.model import Project
+from pagemill.store.draft import Draft
 from pagemill.store.files import Folder
 from pagemill.store.footer import Footer
 
 CONVERSION = ("captures", "markdown")  # the tables that a dataset with `from` takes from its origin
 _SUFFIX = ".parquet"
-
-
-def encode(rows: pa.Table, footer: Footer) -> bytes:
-    sink = io.BytesIO()
-    with pq.ParquetWriter(sink, rows.schema, compression="zstd") as writer:
-        writer.write_table(rows)
-        writer.add_key_value_metadata(footer.to_metadata())
-    return sink.getvalue()
+# Any other file in a table's folder is a stray, such as a copy or a file manager's own.
+_KEY = "[0-9]" * 4 + "-" + "[0-9]" * 2 + "-" + "[0-9]" * 2 + "-" + "[0-9]" * 6
+FILE_PATTERN = _KEY + _SUFFIX
+_BATCH_ROWS = 16  # as one page may be 20 MB
 
 
 class DatasetStore:
@@ -28,7 +27,7 @@ class DatasetStore:
 
     def __init__(self, project: Project, name: str) -> None:
         self.files = Folder(project.store_url)
-        self.name = name
+        self.name, self.state_dir = name, project.state_dir
         self.origin = project.origin(name)
 
     def owner(self, table: str) -> str:
@@ -51,7 +50,7 @@ class DatasetStore:
 
     def keys(self, table: str, generation: int | None = None) -> list[str]:
         names = self.files.names(self.place(table, generation))
-        return [name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX)]
+        return [name.removesuffix(_SUFFIX) for name in fnmatch.filter(names, FILE_PATTERN)]
 
     def generations(self, table: str = "definition") -> list[int]:
         """The numbers of the earlier generations of the dataset that owns this table."""
@@ -67,9 +66,9 @@ class DatasetStore:
             return None
         return Footer.from_metadata(metadata, self.files.url(file))
 
-    def column_names(self, table: str, key: str, generation: int | None = None) -> list[str]:
+    def schema(self, table: str, key: str, generation: int | None = None) -> pa.Schema:
         with self.files.open(self.file(table, key, generation)) as stream:
-            return pq.read_schema(stream).names
+            return pq.read_schema(stream).remove_metadata()
 
     def footers(self, table: str) -> dict[str, Footer]:
         keys = self.keys(table)
@@ -77,16 +76,32 @@ class DatasetStore:
             found = threads.map(lambda key: self.footer(table, key), keys)
             return {key: footer for key, footer in zip(keys, found, strict=True) if footer}
 
-    def read(self, table: str, key: str, columns: list[str] | None = None, generation: int | None = None) -> pa.Table:
+    @contextmanager
+    def parquet(self, table: str, key: str, generation: int | None = None) -> Iterator[pq.ParquetFile]:
         file = self.file(table, key, generation)
         source = self.files.path(file) if self.files.is_local else pa.BufferReader(self.files.read(file))
         try:
             with pq.ParquetFile(source) as parquet:
-                return parquet.read(columns, use_threads=False).replace_schema_metadata()
+                yield parquet
         except (pa.ArrowInvalid, OSError) as error:
             if getattr(error, "errno", None):  # The system's fault, and not the file's.
                 raise
             raise PagemillError(f"{self.files.url(file)} is damaged; delete it and run again.") from error
 
+    def read(self, table: str, key: str, columns: list[str] | None = None, generation: int | None = None) -> pa.Table:
+        with self.parquet(table, key, generation) as parquet:
+            return parquet.read(columns, use_threads=False).replace_schema_metadata()
+
+    def batches(
+        self, table: str, key: str, columns: list[str] | None = None, generation: int | None = None
+    ) -> Iterator[pa.Table]:
+        """A few rows at a time."""
+        with self.parquet(table, key, generation) as parquet:
+            for group in range(parquet.num_row_groups):
+                for batch in parquet.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
+                    yield pa.table(batch).replace_schema_metadata()
+
     def write(self, table: str, key: str, rows: pa.Table, footer: Footer) -> None:
-        self.files.write(self.file(table, key), encode(rows, footer))
+        draft = Draft(rows.schema, self.state_dir)
+        draft.add(rows)
+        self.files.put(self.file(table, key), draft.finish(footer))

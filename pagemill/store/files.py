@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -98,6 +99,13 @@ class Folder:
             write_whole(Path(self.path(relative)), data)
         else:
             self._ask(self.fs.pipe_file, self.path(relative), data)
+
+    def put(self, relative: str, local: Path) -> None:
+        if self.is_local:
+            with whole_file(Path(self.path(relative))) as file, local.open("rb") as original:
+                shutil.copyfileobj(original, file)
+        else:
+            self._ask(self.fs.put_file, str(local), self.path(relative))
 
     def write_json(self, relative: str, value: Any) -> None:
         self.write(relative, json.dumps(value).encode())

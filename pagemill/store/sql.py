@@ -3,7 +3,7 @@
 import duckdb
 
 from pagemill.errors import UsageError
-from pagemill.store.dataset import DatasetStore
+from pagemill.store.dataset import FILE_PATTERN, DatasetStore
 
 
 def identifier(name: str) -> str:
@@ -28,5 +28,5 @@ def query_error(error: duckdb.Error, what: str = "The query") -> UsageError:
 def scan(store: DatasetStore, table: str, generation: int | None = None, options: str = "") -> str:
     """The SQL that reads a table's files. It has at least one."""
     folder = store.files.url(store.place(table, generation))
-    pattern = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in folder) + "/*.parquet"
+    pattern = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in folder) + f"/{FILE_PATTERN}"
     return f"read_parquet({literal(pattern)}, hive_partitioning = false{options})"

@@ -10,6 +10,7 @@ from pagemill.stages.registry import schemas_of
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.export.source import open_source
 from pagemill.store.footer import Footer
+from tests.support.stores import partition_key
 
 TEXT = {"type": "string"}
 PROPERTIES = {
@@ -33,7 +34,9 @@ class Products:
     def write(self, key, *rows, table="records"):
         rows = [{"_index": 0} | row for row in rows]
         footer = Footer(stamp=digest(rows), rows=len(rows))
-        self.store.write(table, key, pa.Table.from_pylist(rows, schemas_of(self.project, self.name)[table]), footer)
+        self.store.write(
+            table, partition_key(key), pa.Table.from_pylist(rows, schemas_of(self.project, self.name)[table]), footer
+        )
 
     def source(self, table=None):
         return open_source(self.project, self.name, schemas_of(self.project, self.name), table)

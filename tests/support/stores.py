@@ -67,7 +67,13 @@ def _rows(dataset, table, items):
     return [one | {"grounding": schema and ground(one["value"], one["markdown"], schema, [])} for one in items]
 
 
+def partition_key(name):
+    """A short name such as `p2` or `b`, as the store names a partition."""
+    return name if "-" in name else f"2025-06-15-{int(name[1:] or ord(name) - 96):06}"
+
+
 def write_partition(project, items, key="p1", name="shop", tables=None, seconds=(0, 0.1), **provenance):
+    key = partition_key(key)
     store, dataset = DatasetStore(project, name), project.dataset(name)
     work = Work(project, name, define(project, name))
     for table in tables or work.tables:
