@@ -69,7 +69,7 @@ def _rows(dataset, table, items):
 
 def partition_key(name):
     """A short name such as `p2` or `b`, as the store names a partition."""
-    return name if "-" in name else f"2025-06-15-{int(name[1:] or ord(name) - 96):06}"
+    return name if "-" in name else f"2025-06-15-{int(name.removeprefix('p'), 36 if len(name) == 1 else 10):06}"
 
 
 def write_partition(project, items, key="p1", name="shop", tables=None, seconds=(0, 0.1), **provenance):

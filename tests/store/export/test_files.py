@@ -68,9 +68,9 @@ def test_a_failed_export_leaves_the_earlier_file(products, tmp_path):
     (tmp_path / "out").mkdir()
     (target := tmp_path / "out/products.csv").write_text("earlier")
     source = products.source()
-    (tmp_path / "store/products/records/2025-06-15-000003.parquet").write_bytes(b"damaged")
+    (tmp_path / "store/products/records/2025-06-15-000012.parquet").write_bytes(b"damaged")
     for attempt in (lambda: write_file(source, target), products.source):
-        with pytest.raises(PagemillError, match=r"3\.parquet is damaged"):
+        with pytest.raises(PagemillError, match=r"12\.parquet is damaged"):
             attempt()
     assert [path.read_text() for path in target.parent.iterdir()] == ["earlier"]
 
