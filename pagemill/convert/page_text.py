@@ -41,6 +41,7 @@ class Block:
     box: Box
     text: str  # Markdown
     words: Sequence[Word] = ()  # in the order of the text; none where the reader does not give their places
+    words_from: int = 0  # Text before this is not from the page, such as a header that an earlier page gave.
 
 
 @dataclass(slots=True)
@@ -90,7 +91,7 @@ def _placed(blocks: list[Block]) -> Iterator[tuple[int, int, Box]]:
     """Where each word stands in the joined text. One that escaping or mending has changed is left out."""
     offset = 0
     for block in (block for block in blocks if block.text):
-        at = missed = 0
+        at, missed = block.words_from, 0
         for word in block.words:
             start = block.text.find(word.text, at, at + missed + len(word.text) + _MARKUP_BETWEEN_WORDS)
             if start < 0:
@@ -102,7 +103,10 @@ def _placed(blocks: list[Block]) -> Iterator[tuple[int, int, Box]]:
 
 
 def _within(box: Box, width: int, height: int) -> list[float]:
-    return [round(float(min(max(at, 0), limit)), 1) for at, limit in zip(box, (width, height) * 2, strict=True)]
+    left, top, right, bottom = box
+    if not (0 <= left <= right <= width and 0 <= top <= bottom <= height):
+        left, top, right, bottom = (min(max(at, 0), limit) for at, limit in zip(box, (width, height) * 2, strict=True))
+    return [round(10 * left) / 10, round(10 * top) / 10, round(10 * right) / 10, round(10 * bottom) / 10]
 
 
 def union(boxes: list[Box]) -> Box:

@@ -11,6 +11,7 @@ from pagemill.convert.page_text import PageText
 SUFFIXES = {"markdown": ".md", "text": ".txt", "json": ".json"}
 _HEADING = re.compile(r"^#{1,6} ", re.M)
 _TABLE_RULE = re.compile(r"^\|(?: ?:?-+:? ?\|)+\n", re.M)
+_BLANK_HEADER = re.compile(r"\A[| ]+\n")
 _TABLE_ROW = re.compile(r"^\| ?(.*?) ?\|$", re.M)
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*])")
 
@@ -36,11 +37,19 @@ def formatted(results: Results, form: str) -> str:
 def plain_text(page: PageText) -> str:
     """Without the marks that we added. A # or * that is printed on the page stays."""
     if (page.converter or "").startswith("surya"):
-        rows = _TABLE_RULE.sub("", _EMPHASIS.sub(r"\2", _HEADING.sub("", page.markdown or "")))
-        return _TABLE_ROW.sub(lambda row: re.sub(r" ?(?<!\\)\| ?", "\t", row[1]).replace("\\|", "|"), rows)
-    return "\n\n".join(
-        block["text"].removeprefix("## " if block["label"] == "SectionHeader" else "") for block in page.blocks
-    )
+        return _with_tabs(_EMPHASIS.sub(r"\2", _HEADING.sub("", page.markdown or "")))
+    return "\n\n".join(_plain_block(block["label"], block["text"]) for block in page.blocks)
+
+
+def _plain_block(label: str, text: str) -> str:
+    if label == "Table":
+        return _with_tabs(_BLANK_HEADER.sub("", text))
+    return _HEADING.sub("", text) if label == "SectionHeader" else text
+
+
+def _with_tabs(markdown: str) -> str:
+    rows = _TABLE_RULE.sub("", markdown)
+    return _TABLE_ROW.sub(lambda row: re.sub(r" ?(?<!\\)\| ?", "\t", row[1]).replace("\\|", "|"), rows)
 
 
 def distinct_stems(files: list[Path]) -> list[str]:

@@ -11,7 +11,7 @@ from pagemill.convert.settings import ScanSettings
 if TYPE_CHECKING:
     from pagemill.gateway.exchange import Model
 
-_READER_VERSION = 1  # Raise it when the same file would be read differently.
+_READER_VERSION = 2  # Raise it when the same file would be read differently.
 
 
 @dataclass(frozen=True, slots=True)

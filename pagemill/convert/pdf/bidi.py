@@ -23,12 +23,12 @@ def logical_word(characters: list[str], places: list[float]) -> list[str]:
     return [character for _, glyph in glyphs for _, character in reversed(list(glyph))]
 
 
-def logical_line(words: list[str]) -> str:
-    """Takes the words as they stand from left to right."""
+def logical_order(words: list[str]) -> list[int]:
+    """Takes a line's words as they stand from left to right, and gives their indexes as they are read."""
     backwards = is_right_to_left("".join(words))
 
-    def against_the_line(word: str) -> bool:
-        return any(map(str.isalpha, word)) and is_right_to_left(word) != backwards
+    def against_the_line(at: int) -> bool:
+        return any(map(str.isalpha, words[at])) and is_right_to_left(words[at]) != backwards
 
-    runs = itertools.groupby(words[::-1] if backwards else words, against_the_line)
-    return " ".join(word for against, run in runs for word in (reversed(list(run)) if against else run))
+    runs = itertools.groupby(range(len(words))[:: -1 if backwards else 1], against_the_line)
+    return [at for against, run in runs for at in (reversed(list(run)) if against else run)]

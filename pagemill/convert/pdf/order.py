@@ -6,21 +6,23 @@ which holds a wrapped table cell together, unless it runs back over itself; then
 
 import itertools
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pagemill.convert.pdf.bidi import is_right_to_left
+from pagemill.convert.pdf.drawing import Rule
+from pagemill.convert.pdf.geometry import Span, covered
 from pagemill.convert.pdf.pieces import Piece
 
-Span = tuple[float, float]
 _GUTTER = 0.6  # in font sizes
 _PROSE_LINES = 3
 _PROSE_CHARACTERS = 18
 _MAX_DEPTH = 8
 
 
-def reading_order(pieces: list[Piece]) -> list[Piece]:
+def reading_order(pieces: list[Piece], rules: Sequence[Rule] = ()) -> list[Piece]:
     level = [piece for piece in pieces if not piece.turn]
-    place = {id(piece): at for at, piece in enumerate(_ordered(level, 0))}
+    ordered = itertools.chain.from_iterable(map(_as_drawn, regions(level, rules)))
+    place = {id(piece): at for at, piece in enumerate(ordered)}
     passages: list[list[Piece]] = []
     for piece in level:
         if not passages or not _flows_on(passages[-1][-1], piece):
@@ -32,7 +34,12 @@ def reading_order(pieces: list[Piece]) -> list[Piece]:
 
 def _flows_on(last: Piece, piece: Piece) -> bool:
     """Whether the next piece drawn is plainly the next line of the same text. No layout parts the two."""
-    if len(last.text) < 30 or last.width < 0.9 * piece.width - last.size or abs(last.size - piece.size) > 0.5:
+    if (
+        len(last.text) < 30
+        or not piece.text
+        or last.width < 0.9 * piece.width - last.size
+        or abs(last.size - piece.size) > 0.5
+    ):
         return False
     if last.gap_to(piece) < 0:
         return 0.6 * last.size < piece.middle - last.middle < 1.6 * last.size
@@ -40,32 +47,45 @@ def _flows_on(last: Piece, piece: Piece) -> bool:
     return mid_sentence and piece.left > last.right and piece.middle < last.middle - 4 * last.size
 
 
-def _ordered(pieces: list[Piece], depth: int) -> list[Piece]:
-    if depth == _MAX_DEPTH or len(pieces) < 2 * _PROSE_LINES:
-        return _as_drawn(pieces)
+def regions(pieces: list[Piece], rules: Sequence[Rule], depth: int = 0) -> list[list[Piece]]:
+    """Each column of prose and each stretch between, in reading order, with its pieces as they were drawn."""
+    if depth == _MAX_DEPTH or sum(len(piece.text) >= _PROSE_CHARACTERS for piece in pieces) < 2 * _PROSE_LINES:
+        return [pieces]
     drawn = {id(piece): at for at, piece in enumerate(pieces)}
     gutter = _GUTTER * statistics.median(piece.size for piece in pieces)
     bands = _bands(pieces)
-    result: list[Piece] = []
-    plain: list[Piece] = []
 
-    def as_drawn(some: list[Piece]) -> list[Piece]:
-        return sorted(some, key=lambda piece: drawn[id(piece)])
+    def between(start: int, end: int) -> list[Piece]:
+        return sorted((piece for band in bands[start:end] for piece in band), key=lambda piece: drawn[id(piece)])
 
-    at = 0
+    found: list[list[Piece]] = []
+    done = at = 0
+    width = max(piece.right for piece in pieces) - min(piece.left for piece in pieces)
     while at < len(bands):
+        if bands[at][0].width > 0.8 * width:
+            at += 1
+            continue
         end = _end_of_columns(bands, at, gutter)
-        section = as_drawn([piece for band in bands[at:end] for piece in band])
-        if columns := _columns(section, gutter):
-            result += _as_drawn(as_drawn(plain))
-            result += [piece for column in columns for piece in _ordered(column, depth + 1)]
-            plain, at = [], end
-        else:
+        if (edge := _gutter_in_prose(between(at, end), gutter, rules)) is None:
             # A false start may hide columns that begin a little lower. Long tables are passed in strides.
-            stride = 1 + (end - at) // 16
-            plain += [piece for band in bands[at : at + stride] for piece in band]
-            at += stride
-    return result + _as_drawn(as_drawn(plain))
+            at += 1 + (end - at) // 16
+            continue
+        for _ in range(2):
+            at -= at > done and _heads_columns(bands[at - 1], bands[at], edge)
+        section = between(at, end)
+        sides = [[piece for piece in section if (piece.left > edge) == is_right] for is_right in (False, True)]
+        found.append(between(done, at))
+        for side in sides[::-1] if _right_to_left(section) else sides:
+            found += regions(side, rules, depth + 1)
+        done = at = end
+    return [region for region in [*found, between(done, len(bands))] if region]
+
+
+def _heads_columns(band: list[Piece], below: list[Piece], edge: float) -> bool:
+    """Short lines close above the columns, one on each side of the gutter."""
+    left, right = [piece for piece in band if piece.right < edge], [piece for piece in band if piece.left > edge]
+    is_close = below[0].top - max(piece.bottom for piece in band) < 1.2 * band[0].size
+    return is_close and bool(left and right) and len(left) + len(right) == len(band)
 
 
 def _bands(pieces: list[Piece]) -> list[list[Piece]]:
@@ -80,26 +100,14 @@ def _bands(pieces: list[Piece]) -> list[list[Piece]]:
     return bands
 
 
-def _covered(spans: list[Span], gutter: float) -> list[Span]:
-    merged: list[Span] = []
-    for left, right in sorted(spans):
-        if merged and left - merged[-1][1] < gutter:
-            merged[-1] = merged[-1][0], max(merged[-1][1], right)
-        else:
-            merged.append((left, right))
-    return merged
-
-
 def _end_of_columns(bands: list[list[Piece]], start: int, gutter: float) -> int:
     """The first band below `start` that closes every gutter, or that stands apart."""
-    covered: list[Span] = []
+    spans: list[Span] = []
     for at in range(start, len(bands)):
-        before, covered = covered, _covered([*covered, *((piece.left, piece.right) for piece in bands[at])], gutter)
+        before, spans = spans, covered([*spans, *((piece.left, piece.right) for piece in bands[at])], gutter)
         if at == start:
             continue
-        if _stands_apart(bands, start, at) or (
-            len(covered) == 1 and (len(before) > 1 or _widens(before[0], covered[0]))
-        ):
+        if _stands_apart(bands, start, at) or (len(spans) == 1 and (len(before) > 1 or _widens(before[0], spans[0]))):
             return at
     return len(bands)
 
@@ -117,13 +125,16 @@ def _widens(before: Span, after: Span) -> bool:
     return after[1] - after[0] > 1.3 * (before[1] - before[0])
 
 
-def _columns(pieces: list[Piece], gutter: float) -> list[list[Piece]] | None:
-    """Both sides of the first gutter that has prose on each, in the order in which they are read."""
-    for _, edge in _covered([(piece.left, piece.right) for piece in pieces], gutter)[:-1][:12]:
-        left = [piece for piece in pieces if piece.right <= edge]
-        right = [piece for piece in pieces if piece.right > edge]
+def _gutter_in_prose(pieces: list[Piece], gutter: float, rules: Sequence[Rule]) -> float | None:
+    """The middle of the first gutter that has prose on each side."""
+    spans = covered([(piece.left, piece.right) for piece in pieces], gutter)
+    for (_, end), (start, _) in itertools.pairwise(spans[:13]):
+        edge = (end + start) / 2
+        left, right = [piece for piece in pieces if piece.left < edge], [piece for piece in pieces if piece.left > edge]
         if _is_prose(left) and _is_prose(right) and not _drawn_by_cells(pieces, edge):
-            return [right, left] if _right_to_left(pieces) else [left, right]
+            top, bottom = min(piece.middle for piece in pieces), max(piece.middle for piece in pieces)
+            if sum(top < at < bottom and first < end and last > start for at, first, last in rules) < 2:
+                return edge
     return None
 
 
@@ -188,7 +199,7 @@ def _follows(last: Piece, piece: Piece, backwards: bool) -> bool:
     if piece.middle > last.middle:
         return True
     is_column_of_figures = last.middle - piece.middle > 4 * last.size and not any(map(str.isalpha, piece.text))
-    return onwards and not is_column_of_figures
+    return onwards and not is_column_of_figures and last.gap_to(piece) > -last.size
 
 
 def _rows(pieces: list[Piece]) -> list[list[Piece]]:

@@ -1,30 +1,30 @@
-"""Reading a PDF page from its own text, and judging whether that text can be trusted."""
+"""Reading a PDF page from its own text."""
 
-import itertools
-import math
-import re
-import statistics
-import unicodedata
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
-from PIL import ImageDraw
 
-from pagemill.convert.images.ink import find_ink
 from pagemill.convert.images.pages import pdf_page
-from pagemill.convert.images.raster import POINTS_PER_INCH, Resolution, pictures, render
-from pagemill.convert.lines import compounds, join_lines, unbroken
-from pagemill.convert.page_text import Block, PageText, union
+from pagemill.convert.lines import compounds, unbroken
+from pagemill.convert.page_text import Block, PageText
+from pagemill.convert.pdf.drawing import Drawing, read_drawing
+from pagemill.convert.pdf.glyphs import Glyphs, main_rotation
+from pagemill.convert.pdf.layout import Layout, lay_out
 from pagemill.convert.pdf.order import reading_order
-from pagemill.convert.pdf.pieces import Layer, Piece, main_rotation, read_layer
+from pagemill.convert.pdf.paragraphs import Typography, into_blocks, mark_bullets
+from pagemill.convert.pdf.pieces import Piece, into_pieces
+from pagemill.convert.pdf.tables.continued import places_in
+from pagemill.convert.pdf.tables.table import Table
+from pagemill.convert.pdf.trust import is_complete, is_junk, is_scan
+from pagemill.convert.pdf.vertical import take_vertical
+from pagemill.convert.pdf.visible import visible
+from pagemill.convert.pdf.words import read_words
 
 CONVERTER = f"text-layer pypdfium2 {pdfium.PYPDFIUM_INFO}"
-_LATIN_WORD = re.compile(r"[A-Za-z]{4,}")
-_UNWORDLIKE = re.compile(r"^[^aeiouy]+$|[^aeiouy]{6}|q[^u]")
-_MOJIBAKE = re.compile("[ÃÂÐÑ][\u0080-\u00bf]|â€")
-_FEW_CHARACTERS = 200
-_GLANCE = Resolution(1_500_000, 125)
+_PAGES_BACK = 3  # to look for a table's header, beside the first page
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,118 +44,63 @@ def with_form_values(document: pdfium.PdfDocument, number: int) -> pdfium.PdfPag
 
 def read_text_layer(page: pdfium.PdfPage, number: int) -> LayerText | None:
     """None where the page has no text of its own, or junk."""
-    shown, upright = page.get_rotation(), main_rotation(page)
-    page.set_rotation(upright)  # PDFium orders the words of a line as they are shown.
-    try:
-        layer = read_layer(page)
-        if not layer.pieces or _is_junk(layer):
+    shown = page.get_rotation()
+    with _upright(page) as text:
+        pieces, drawing = _read(page, text)
+        if not pieces:
             return None
-        pictured = min(1, sum(picture.area for picture in pictures(page)) / math.prod(page.get_size()))
-        blocks = _blocks(reading_order(layer.pieces), is_scan=pictured > 0.9)
-        text = PageText.of(number, CONVERTER, page.get_size(), blocks, [], (upright - shown) % 360)
-        return LayerText(
-            text, not (_may_hide_text(page, layer.pieces, pictured) and _has_other_ink(page, layer.pieces))
-        )
+        layout = lay_out(pieces, drawing, lambda table: _begun_earlier(page.pdf, number, table))
+        mark_bullets(layout.text, drawing.dots)
+        blocks = _blocks(layout, pieces, is_scan(page, pieces, drawing))
+        read = PageText.of(number, CONVERTER, page.get_size(), blocks, [], (page.get_rotation() - shown) % 360)
+        return LayerText(read, is_complete(page, pieces, drawing))
+
+
+@contextmanager
+def _upright(page: pdfium.PdfPage) -> Iterator[pdfium.PdfTextPage]:
+    """Turns the page for the while, because PDFium orders the words of a line as they are shown."""
+    shown, text = page.get_rotation(), page.get_textpage()
+    try:
+        if (upright := main_rotation(text)) not in (None, shown):
+            text.close()
+            page.set_rotation(upright)
+            text = page.get_textpage()
+        yield text
     finally:
+        text.close()
         page.set_rotation(shown)
 
 
-def _is_junk(layer: Layer) -> bool:
-    """Fonts with no character map, or a wrong one, give control codes, symbols or scrambled letters."""
-    text = " ".join(piece.text for piece in layer.pieces)
-    marks = re.sub(r"[\s._·…=*-]", "", text)  # Leaders and rules say nothing either way.
-    broken = sum(mark == "\ufffd" or unicodedata.category(mark) in ("Cc", "Co", "Cn") for mark in marks)
-    if broken + 2 * len(_MOJIBAKE.findall(text)) > 0.2 * len(marks):
-        return True
-    if len(marks) >= 20 and sum(unicodedata.category(mark)[0] in "LMN" for mark in marks) < 0.4 * len(marks):
-        return True
-    words = [word.lower() for word in _LATIN_WORD.findall(text)]
-    odd = sum(bool(_UNWORDLIKE.search(word)) for word in words) / max(1, len(words))
-    if 2 * layer.unmapped > len(marks):  # PDFium then guesses, and is right for many old fonts.
-        return odd > 0.15 or 4 * sum(map(len, words)) < len(marks)
-    return len(set(words)) >= 10 and odd > 0.35 and 2 * sum(map(len, words)) > len(marks)
+def _read(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> tuple[list[Piece], Drawing]:
+    if not text.count_chars():
+        return [], Drawing()
+    drawing = read_drawing(page)
+    glyphs = Glyphs(page, text, drawing)
+    words = visible(read_words(glyphs, drawing.across), page, drawing)
+    if is_junk("".join([word.text if word.glued else f" {word.text}" for word in words]), glyphs.unmapped()):
+        return [], drawing
+    vertical, words = take_vertical(words)
+    return [*into_pieces(words), *vertical], drawing
 
 
-def _may_hide_text(page: pdfium.PdfPage, pieces: list[Piece], pictured: float) -> bool:
-    """Large pictures with little text over them, or many shapes, which may be letters drawn as outlines."""
-    written = sum(piece.width * (piece.bottom - piece.top) for piece in pieces) / math.prod(page.get_size())
-    if sum(len(piece.text) for piece in pieces) >= _FEW_CHARACTERS:
-        return pictured > 0.5 and written < 0.06 * pictured
-    outlines = page.get_objects(filter=(pdfium_c.FPDF_PAGEOBJ_PATH,))
-    return pictured > 0.08 or sum(map(pdfium_c.FPDFPath_CountSegments, outlines)) > 1000
+def _begun_earlier(document: pdfium.PdfDocument, number: int, table: Table) -> Table | None:
+    """The table with a header that the pages before this one end with, if they all have its columns."""
+    near = range(number - 1, max(0, number - 1 - _PAGES_BACK), -1)
+    for earlier in dict.fromkeys([*near, 1] if near else []):
+        last = None
+        with suppress(pdfium.PdfiumError), closing(pdf_page(document, earlier)) as page, _upright(page) as text:
+            last = lay_out(*_read(page, text), earlier=lambda _: None).last_table()
+        if last is None or (places_in(last, table) is None and places_in(table, last) is None):
+            return None
+        if last.has_header and (last.header_stands_out or earlier == 1):
+            return last
+    return None
 
 
-def _has_other_ink(page: pdfium.PdfPage, pieces: list[Piece]) -> bool:
-    raster = render(page, _GLANCE)
-    image, scale = raster.image.convert("L"), (raster.dpi or _GLANCE.dpi) / POINTS_PER_INCH
-    paper = max(range(256), key=image.histogram().__getitem__)
-    draw = ImageDraw.Draw(image)
-    for piece in pieces:
-        pad = 0.4 * piece.size
-        corners = (piece.left - pad, piece.top - pad, piece.right + pad, piece.bottom + pad)
-        draw.rectangle([at * scale for at in corners], paper)
-    return (ink := find_ink(image)) is not None and not ink.few_marks and ink.likely_print
-
-
-@dataclass(frozen=True, slots=True)
-class _Line:
-    whole: Piece
-    cells: int
-
-    @classmethod
-    def of(cls, pieces: list[Piece]) -> "_Line":
-        size = max(pieces, key=lambda piece: len(piece.text)).size
-        text = " ".join(piece.text for piece in pieces)
-        return cls(Piece(text, *union([piece.box for piece in pieces]), size, pieces[0].turn), len(pieces))
-
-
-def _lines(pieces: list[Piece]) -> list[_Line]:
-    lines: list[list[Piece]] = []
-    for piece in pieces:
-        if not lines or piece.turn or not lines[-1][-1].on_line_with(piece):
-            lines.append([])
-        lines[-1].append(piece)
-    return [_Line.of(line) for line in lines]
-
-
-def _blocks(pieces: list[Piece], is_scan: bool) -> list[Block]:
-    lines = _lines(pieces)
-    body_size = _body_size(pieces)
-    for line in lines if is_scan else ():
-        line.whole.size = body_size  # An earlier OCR's font sizes are noise.
-    steps = sorted(b.whole.bottom - a.whole.bottom for a, b in itertools.pairwise(lines) if b.whole.top > a.whole.top)
-    leading = min(max(steps[len(steps) // 3] if steps else 0, 1.2 * body_size), 2.4 * body_size) / body_size
-    paragraphs: list[list[_Line]] = []
-    for line in lines:
-        if not paragraphs or not _same_paragraph(paragraphs[-1][-1].whole, line.whole, leading):
-            paragraphs.append([])
-        paragraphs[-1].append(line)
-    known = compounds(line.whole.text for line in lines)
-    return unbroken([_block(paragraph, body_size, known) for paragraph in paragraphs])
-
-
-def _body_size(pieces: list[Piece]) -> float:
-    """That of the running text, which may be outweighed by the small print of a table."""
-    usual = statistics.median(piece.size for piece in pieces for _ in range(1 + len(piece.text) // 8))
-    long_lines = [piece.size for piece in pieces if len(piece.text) >= 60]
-    return max(usual, statistics.median(long_lines)) if len(long_lines) >= 3 else usual
-
-
-def _same_paragraph(above: Piece, below: Piece, leading: float) -> bool:
-    if above.text.endswith(("-", "\u00ad")) and below.text[0].islower():
-        return True  # A word goes on, even into the next column.
-    step, size = below.bottom - above.bottom, max(above.size, below.size)
-    alike = min(above.size, below.size) > 0.85 * size and above.turn == below.turn
-    indented = size < below.left - above.left < 4 * size and above.text.endswith((".", "?", "!", "”"))
-    return alike and 0 < step < 1.2 * leading * size and above.gap_to(below) < 0 and not indented
-
-
-def _block(lines: list[_Line], body_size: float, known_compounds: set[str]) -> Block:
-    box = union([line.whole.box for line in lines])
-    text = join_lines([line.whole.text for line in lines], known_compounds)
-    first = lines[0].whole
-    reads_as_title = len(lines) <= 3 and 3 < sum(map(str.isalpha, text)) < 140 and not text[0].islower()
-    if first.size > 1.25 * body_size and not first.turn and reads_as_title:
-        return Block("SectionHeader", box, "## " + text.replace("\n", " "))
-    is_table = len(lines) > 1 and statistics.median(line.cells for line in lines) >= 3
-    return Block("Table" if is_table else "Text", box, text)
+def _blocks(layout: Layout, pieces: list[Piece], scanned: bool) -> list[Block]:
+    prose = [*layout.text, *(piece for cards in layout.cards for card in cards for piece in card)]
+    body = Typography.of(prose if len(prose) > 4 else pieces, scanned, compounds(piece.text for piece in pieces))
+    wholes = [[table.block(body.compounds)] for table in layout.tables]
+    wholes += [[block for card in cards for block in into_blocks(card, body)] for cards in layout.cards]
+    flow = [*layout.text, *(Piece.holding(blocks, body.size) for blocks in wholes)]
+    return unbroken(into_blocks(reading_order(flow, layout.rules), body))

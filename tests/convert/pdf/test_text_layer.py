@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pagemill.convert.lines import compounds, join_lines, unbroken
 from pagemill.convert.page_text import Block
-from pagemill.convert.pdf.bidi import logical_line, logical_word
+from pagemill.convert.pdf.bidi import logical_order, logical_word
 from pagemill.convert.pdf.order import reading_order
 from pagemill.convert.pdf.pieces import Piece
 from tests.support.scans import LINES, TEXT, column, pdf, text_at
@@ -54,7 +54,7 @@ async def test_a_tables_rows_stay_together(read, by_rows):
     rows = [(f"Mooring rope, size {n}", str(n), f"{n}2.50") for n in range(1, 8)]
     columns = [column(x, 700, cells) for x, cells in zip((50, 300, 400), zip(*rows, strict=True), strict=True)]
     [page] = await read(pdf("".join(itertools.chain(*(zip(*columns, strict=True) if by_rows else columns)))))
-    assert page.markdown == "\n".join(map(" ".join, rows))
+    assert page.markdown.splitlines()[2:] == [f"| {' | '.join(row)} |" for row in rows]
     assert page.blocks[0]["label"] == "Table"
 
 
@@ -130,6 +130,10 @@ def test_a_caption_between_two_halves_of_a_sentence_goes_last():
     rest = Block("Text", (110, 0, 200, 400), "evening tide, and\nleave at dawn.")
     assert unbroken([first, footer, caption, rest]) == [first, rest, caption, footer]
     assert unbroken([rest, footer, caption, first]) == [rest, footer, caption, first]
+
+
+def logical_line(words):
+    return " ".join(words[at] for at in logical_order(words))
 
 
 def test_right_to_left_text_is_in_logical_order():

@@ -1,0 +1,102 @@
+"""How much of a PDF's structure reaches its Markdown, and at what cost in CPU beside liteparse.
+
+    python -m benchmarks.pdf structure DIR [--part held-back|tuned|all] [--worst N]
+    python -m benchmarks.pdf cpu DIR           needs `pip install liteparse`
+
+DIR/*/gold.jsonl has `file` and `markdown` for each PDF. Every third file, by name, is held back: develop on the others.
+Each exits with 1 if it misses its target.
+"""
+
+import argparse
+import asyncio
+import importlib
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.tools.structure_score import measures
+from pagemill.blob import Blob
+from pagemill.convert.images.pages import open_pdf
+from pagemill.convert.page_text import Document
+from pagemill.convert.pdf.text_layer import read_text_layer, with_form_values
+from pagemill.convert.settings import ScanSettings
+from pagemill.pipeline.documents import read_documents
+
+AT_LEAST = {"text": 0.95, "tables": 0.85, "headings": 0.85}
+AT_LEAST_WITH_TABLES_ONLY = {"tables": 0.78}
+MOST_FALSE_TABLES = 0.10
+MOST_CPU = 3  # times liteparse's
+_ROUNDS = 3
+
+
+def _labels(gold: Path, part: str) -> list[dict]:
+    rows = sorted(map(json.loads, gold.read_text().splitlines()), key=lambda row: row["file"])
+    return [row for at, row in enumerate(rows) if part == "all" or (at % 3 == 2) == (part == "held-back")]
+
+
+def structure(folder: Path, part: str, worst: int) -> bool:
+    verdicts = []
+    for gold in sorted(folder.glob("*/gold.jsonl")):
+        rows = _labels(gold, part)
+        files = [gold.parent / row["file"] for row in rows]
+        read = asyncio.run(read_documents([Document(Blob.of(file), file.name) for file in files], ScanSettings()))
+        texts = ("\n\n".join(page.markdown or "" for page in pages) for pages in read)
+        found = measures(rows, {file.stem: text for file, text in zip(files, texts, strict=True)})
+        targets = AT_LEAST_WITH_TABLES_ONLY if rows[0].get("tables_only") else AT_LEAST
+        for measure, values in sorted(found.items()):
+            mean, is_fault = fmean(values.values()), measure == "false_tables"
+            verdicts.append(mean <= MOST_FALSE_TABLES if is_fault else mean >= targets[measure])
+            names = sorted(values, key=values.__getitem__, reverse=is_fault)[:worst]
+            print(f"{gold.parent.name} {measure}: {mean:.3f} over {len(values)} files", *names, flush=True)
+    return bool(verdicts) and all(verdicts)
+
+
+def _read_pages(file: Path) -> int:
+    with open_pdf(Blob.of(file), None) as document:
+        for number in range(1, len(document) + 1):
+            read_text_layer(with_form_values(document, number), number)
+        return len(document)
+
+
+def _cpu_ms(work: Callable[[Path], object], file: Path) -> float:
+    start = time.process_time()
+    work(file)
+    return 1000 * (time.process_time() - start)
+
+
+def cpu(folder: Path) -> bool:
+    """Neither does OCR, and both give blocks and word boxes. They take turns, and each file's best round counts."""
+    options = {"output_format": "markdown", "extract_blocks": True, "emit_word_boxes": True, "image_mode": "off"}
+    peer = importlib.import_module("liteparse").LiteParse(ocr_enabled=False, quiet=True, num_workers=1, **options)
+    print("| set | pages | Pagemill, ms a page | liteparse | ratio |\n|---|---:|---:|---:|---:|")
+    ratios = []
+    for gold in sorted(folder.glob("*/gold.jsonl")):
+        pages = ours = theirs = 0
+        for file in (gold.parent / row["file"] for row in _labels(gold, "all")):
+            pages += _read_pages(file)
+            rounds = [(_cpu_ms(_read_pages, file), _cpu_ms(peer.parse, file)) for _ in range(_ROUNDS)]
+            ours, theirs = ours + min(own for own, _ in rounds), theirs + min(other for _, other in rounds)
+        ratios.append(ours / theirs)
+        print(f"| {gold.parent.name} | {pages} | {ours / pages:.1f} | {theirs / pages:.1f} | {ratios[-1]:.2f} |")
+    return bool(ratios) and max(ratios) <= MOST_CPU
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(required=True)
+    for measure in (structure, cpu):
+        command = commands.add_parser(measure.__name__)
+        command.set_defaults(measure=measure)
+        command.add_argument("folder", type=Path)
+        if measure is structure:
+            command.add_argument("--part", choices=("held-back", "tuned", "all"), default="held-back")
+            command.add_argument("--worst", type=int, default=0, help="name so many of the worst files")
+    arguments = vars(parser.parse_args())
+    sys.exit(0 if arguments.pop("measure")(**arguments) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Finding a page's tables, by their rules or by how their text lines up."""
