@@ -4,13 +4,12 @@ import json
 import time
 
 from pagemill.pipeline.pipeline import Pipeline
-from pagemill.quality.corrections.fields import Fields
-from pagemill.quality.corrections.giving import Judging
-from pagemill.quality.corrections.log import append, by_item, standing_verdicts
-from pagemill.quality.corrections.partition import stored_items
+from pagemill.quality.corrections.fields import Refused
+from pagemill.quality.corrections.giving import judgings
+from pagemill.quality.corrections.log import append
+from pagemill.stages.corrections import fields_of
 from pagemill.status import Status
 from pagemill.tasks.items import Outcome
-from pagemill.tasks.registry import model_task_of
 from tests.support.projects import Sandbox
 
 LINE = {"type": "object", "properties": {"item": {"type": "string"}, "amount": {"type": "number", "minimum": 0}}}
@@ -66,12 +65,11 @@ class Invoices(Sandbox):
     def judge(self, number, field, value, index=None, audit=False):
         """Logs one verdict, and brings the tables up to date."""
         work, id_ = self.build(), self.id_of(number)
-        key = next(key for key in work.plan.entries() if stored_items(work.store, key, [id_]))
-        verdicts = by_item(standing_verdicts(work.store, key)).get(id_, [])
-        fields = Fields(model_task_of(work.dataset))
-        judging = Judging(fields, key, *stored_items(work.store, key, [id_])[id_], verdicts)
-        verdict = judging.give(judging.path(index, field), value, audit)
-        judging.check()
-        append(work.store, judging.new)
+        fields = fields_of(work)
+        [item] = [one for key in work.plan.entries() for one in judgings(fields, work.store, key, [id_]).values()]
+        verdict = item.give(item.path(index, field), value, audit)
+        if problem := item.misfit():
+            raise Refused(problem)
+        append(work.store, item.new)
         self.build()
         return verdict

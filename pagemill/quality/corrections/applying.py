@@ -112,13 +112,13 @@ def corrected(
             else:
                 fitting.append(one)
         applied = fitting
-    return Corrected(_with_changes(said, applied), applied, lapsed)
+    return Corrected(_with_changes(fields, said, applied), applied, lapsed)
 
 
 def misfit(fields: Fields, said: Any, applied: list[Applied]) -> str | None:
     """What the schema has against these. A person may empty a value that it requires: the model had to invent that."""
     present = [one for one in applied if one.changes and one.verdict.value is not None]
-    return fields.schema.judge(json.dumps(_with_changes(said, present))).error if present else None
+    return fields.schema.judge(json.dumps(_with_changes(fields, said, present))).error if present else None
 
 
 def _is_in_a_record(fields: Fields, path: Path) -> bool:
@@ -138,10 +138,9 @@ def _found_again(verdict: Verdict, value: Any) -> Path | None:
     return tuple(path)
 
 
-def _with_changes(said: Any, applied: list[Applied]) -> Any:
-    """An absent element leaves its list last of all, as the paths count it."""
+def _with_changes(fields: Fields, said: Any, applied: list[Applied]) -> Any:
+    """An absent element of a list leaves a null, so that the paths of the others stay."""
     root = {"": deepcopy(said)}
-    emptied: list[tuple[list[Any], int]] = []
     for one in applied:
         if one.changes:
             *way, last = ("", *one.path)
@@ -151,9 +150,6 @@ def _with_changes(said: Any, applied: list[Applied]) -> Any:
                     holder[step] = {}
                 holder = holder[step]
             holder[last] = deepcopy(one.verdict.value)
-            is_record = not one.field.endswith("]")  # A record keeps its place, and so its `_index`.
-            if isinstance(last, int) and one.verdict.value is None and not is_record:
-                emptied.append((holder, last))
-    for elements, index in sorted(emptied, key=lambda pair: -pair[1]):
-        del elements[index]
+            if holder[last] is None and way and isinstance(last, str) and "null" not in fields.place(one.path).types:
+                del holder[last]
     return root[""]

@@ -12,7 +12,7 @@ from pagemill.tasks.schema.shape import Kind, Shape
 from pagemill.tasks.schema.text import Path, brief
 
 
-class NoSuchField(Exception):
+class Refused(Exception):
     """Its text says why, and ends a sentence."""
 
 
@@ -63,18 +63,18 @@ class Fields:
         if self._list and field.startswith(f"{self._list}[") and self._list not in self._own:
             path = self._steps(value, (), field)
             if len(path) == 2 and () not in self._own.values():
-                raise NoSuchField(f"`{field}` is a whole record, so name one of its fields")
+                raise Refused(f"`{field}` is a whole record, so name one of its fields")
             if index not in (None, path[1]):
-                raise NoSuchField(f"`{field}` is not in record {index}")
+                raise Refused(f"`{field}` is not in record {index}")
             return path
         column, rest = _begins_with(field, self.columns)
         count = self.count(value)
         if (index or 0) >= count:
-            raise NoSuchField(f"the item has no record {index or 0}; it has {count}, counted from 0")
+            raise Refused(f"the item has no record {index or 0}; it has {count}, counted from 0")
         if column in self._shared:
             return self._steps(value, self._shared[column], rest)
         if index is None and count > 1:
-            raise NoSuchField(f"the item has {count} records, so give the `index` of the one you mean")
+            raise Refused(f"the item has {count} records, so give the `index` of the one you mean")
         return self._steps(value, (*((self._list, index or 0) if self._list else ()), *self._own[column]), rest)
 
     def _steps(self, value: Any, path: Path, rest: str) -> Path:
@@ -83,12 +83,12 @@ class Fields:
             number, closed, after = rest[1:].partition("]")
             if rest[0] == "[" and closed and number.isdecimal() and len(number) < 10:
                 if not isinstance(held, list) or int(number) >= len(held):
-                    raise NoSuchField(f"`{spell(path)}` has no element {number}; to add one, give the whole list")
+                    raise Refused(f"`{spell(path)}` has no element {number}; to add one, give the whole list")
                 path, rest = (*path, int(number)), after
             else:
                 known = [*(shape.properties if shape else ()), *(held if isinstance(held, dict) else ())]
                 if not known:
-                    raise NoSuchField(f"`{spell(path)}` has no part `{brief(rest, 60)}`")
+                    raise Refused(f"`{spell(path)}` has no part `{brief(rest, 60)}`")
                 name, rest = _begins_with(rest.removeprefix("."), known)
                 path = (*path, name)
         return path
@@ -106,6 +106,10 @@ class Fields:
             shape = inner
         return shape
 
+    def choices(self, path: Path) -> list[Any]:
+        """The values that an `enum` offers there."""
+        return [one for node in self.place(path).nodes for one in node.get("enum", ()) if one is not None]
+
     def place(self, path: Path) -> Place:
         place = self._place
         for step in path:
@@ -119,4 +123,4 @@ def _begins_with(field: str, names: list[str]) -> tuple[str, str]:
         for name in sorted(names, key=len, reverse=True):
             if fold(field[: len(name)]) == fold(name) and field[len(name) :][:1] in ("", ".", "["):
                 return name, field[len(name) :]
-    raise NoSuchField(f"there is no field `{brief(field, 60)}`; {suggestion(field, names).rstrip('.')}")
+    raise Refused(f"there is no field `{brief(field, 60)}`; {suggestion(field, names).rstrip('.')}")

@@ -1,5 +1,6 @@
 """Makes verdicts on one item, checked against its schema. Nothing here writes."""
 
+import json
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -7,33 +8,34 @@ from typing import Any
 from pagemill.digest import digest
 from pagemill.quality.corrections.anchors import anchor_of
 from pagemill.quality.corrections.applying import Applied, Corrected, capture_digest, corrected, misfit, same
-from pagemill.quality.corrections.fields import Fields, value_at
-from pagemill.quality.corrections.log import Kind, Verdict
+from pagemill.quality.corrections.fields import Fields, Refused, value_at
+from pagemill.quality.corrections.log import Kind, Verdict, by_item, standing_verdicts
+from pagemill.quality.corrections.partition import stored_items
 from pagemill.rows import CaptureRow, ExtractionRow
 from pagemill.status import Status
+from pagemill.store.dataset import DatasetStore
 from pagemill.tasks.schema.text import Path
 
 
-class Refused(Exception):
-    """Its text says why, and ends a sentence."""
-
-
 class Judging:
-    """Each verdict takes in those given before it. `new` are for the log, once `check` has passed."""
+    """Each verdict takes in those given before it. `new` are for the log, unless there is a `misfit`."""
 
     def __init__(
         self, fields: Fields, key: str, row: ExtractionRow, capture: CaptureRow | None, verdicts: list[Verdict]
     ) -> None:
-        if row.status is not Status.VALID:
-            raise Refused(f"the item has no record to correct, as it ended as {row.status}")
         self.fields, self.key, self.row, self.capture = fields, key, row, capture
-        self.said = fields.task.value_of(row.output or "")
+        self.said = fields.task.value_of(row.output or "") if row.status is Status.VALID else None
         self.before: Corrected = corrected(fields, row, capture, verdicts)
         self.new: list[Verdict] = []
         self._applied, self._lapsed = self.before.applied, [verdict for verdict, _ in self.before.lapsed]
 
     def path(self, index: int | None, field: str) -> Path:
-        return self.fields.path(self.said, index, field)
+        if self.row.status is not Status.VALID:
+            raise Refused(f"the item has no record to correct, as it ended as {self.row.status}")
+        try:
+            return self.fields.path(self.said, index, field)
+        except Refused:  # It may be in a list that a person gave whole.
+            return self.fields.path(self.before.value, index, field)
 
     def standing(self, path: Path) -> Applied | None:
         """The verdict on this value, or on a list or object that a person gave whole."""
@@ -59,9 +61,21 @@ class Judging:
             return self.give(path, self.value(path), audit=True)
         return self._add(Kind.UNSURE, path, None, audit=True)
 
-    def check(self) -> None:
-        if problem := misfit(self.fields, self.said, self._applied):
-            raise Refused(f"the schema does not allow it: {problem}")
+    def misfit(self, only: Verdict | None = None) -> str | None:
+        """What the schema has against the verdicts, or against this one by itself."""
+        applied = [one for one in self._applied if only is None or one.verdict is only]
+        problem = misfit(self.fields, self.said, applied)
+        return problem and f"the schema does not allow it, {problem}"
+
+    def may_lack(self, path: Path) -> bool:
+        """Whether the schema lets this value be null, or be left out."""
+        if not path or value_at(self.said, path) is None:
+            return bool(path)
+        with_null, without = _with_part(self.said, path, None), deepcopy(self.said)
+        if isinstance(path[-1], str):
+            del value_at(without, path[:-1])[path[-1]]
+        options = [with_null, without] if isinstance(path[-1], str) else [with_null]
+        return any(self.fields.schema.judge(json.dumps(option)).error is None for option in options)
 
     def _add(self, kind: Kind, path: Path, value: Any, audit: bool) -> Verdict:
         row, (index, field), said = self.row, self.fields.name(path), value_at(self.said, path)
@@ -99,13 +113,19 @@ class Judging:
         return verdict
 
 
+def judgings(fields: Fields, store: DatasetStore, key: str, ids: list[str]) -> dict[str, Judging]:
+    """For those of these items that the partition has."""
+    verdicts, items = by_item(standing_verdicts(store, key)), stored_items(store, key, ids)
+    return {id_: Judging(fields, key, *item, verdicts.get(id_, [])) for id_, item in items.items()}
+
+
 def _with_part(whole: Any, path: Path, part: Any) -> Any:
     whole = deepcopy(whole)
     holder, last = value_at(whole, path[:-1]), path[-1]
     if isinstance(holder, dict) and isinstance(last, str):
         holder[last] = part
     elif isinstance(holder, list) and isinstance(last, int) and last < len(holder):
-        holder[last : last + 1] = [] if part is None else [part]
+        holder[last] = part
     else:
         raise Refused("a correction of the whole list or object has removed this value; undo that first")
     return whole

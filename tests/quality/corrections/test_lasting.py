@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pagemill.quality.corrections.applying import Lapse
-from pagemill.quality.corrections.giving import Refused
+from pagemill.quality.corrections.fields import Refused
 from pagemill.quality.corrections.log import Kind, Undo, append, standing_verdicts
 from pagemill.quality.corrections.partition import corrected_items
 from pagemill.store.generations import prune
@@ -24,7 +24,7 @@ def test_a_correction_reaches_records_with_no_request_and_the_reply_stays(invoic
     invoices.judge("INV-1", "tags[0]", None)
     invoices.judge("INV-1", "number", "INV-1")
     [record] = invoices.records("INV-1")
-    assert (record["total"], record["lines"][2]["amount"], record["tags"]) == (12, 2, ["rush"])
+    assert (record["total"], record["lines"][2]["amount"], record["tags"]) == (12, 2, [None, "rush"])
     assert record["_corrected"] == ["lines[2].amount", "tags[0]", "total"]
     assert invoices.records("INV-2")[0]["_corrected"] is None
     assert {json.loads(row["output"])["total"] for row in invoices.rows("extractions")} == {77}
