@@ -28,7 +28,8 @@ def take_file(work: Work, file: str) -> Sheet:
     def partitions_of(ids: list[str]) -> dict[str, str]:
         with store_connection(work.store.files) as connection:
             connection.register("wanted", pa.table({"id": pa.array(ids, pa.string())}))
-            found = f"SELECT id, {PARTITION} FROM {scan(work.store, 'extractions')} SEMI JOIN wanted USING (id)"
+            rows = scan(work.store, "extractions", options=", filename = true")
+            found = f"SELECT id, {PARTITION} FROM {rows} SEMI JOIN wanted USING (id)"
             return dict(connection.sql(found).fetchall())
 
     sheet = read_sheet(file, fields, work.store, partitions_of)

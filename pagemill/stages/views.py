@@ -14,14 +14,12 @@ from pagemill.stages.upgrade import needs_upgrade
 from pagemill.store.columns import schema_of
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.files import Folder
-from pagemill.store.sql import bare_connection, identifier, scan
+from pagemill.store.sql import identifier, scan, store_connection
 
 
 def connect(project: Project, datasets: Iterable[str] | None = None) -> duckdb.DuckDBPyConnection:
     """A table with no file yet is there, and empty."""
-    connection = bare_connection()
-    if not (files := Folder(project.store_url)).is_local:
-        connection.register_filesystem(files.fs)
+    connection = store_connection(Folder(project.store_url))
     for name in project.settings.datasets if datasets is None else datasets:
         _add_dataset(connection, project, DatasetStore(project, name))
     return connection

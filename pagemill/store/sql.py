@@ -4,6 +4,9 @@ import duckdb
 
 from pagemill.errors import UsageError
 from pagemill.store.dataset import FILE_PATTERN, DatasetStore
+from pagemill.store.files import Folder
+
+PARTITION = "parse_filename(filename, true)"  # of a row of `scan`, with the option `filename`
 
 
 def identifier(name: str) -> str:
@@ -17,6 +20,13 @@ def literal(text: str) -> str:
 def bare_connection() -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+def store_connection(files: Folder) -> duckdb.DuckDBPyConnection:
+    connection = bare_connection()
+    if not files.is_local:
+        connection.register_filesystem(files.fs)
     return connection
 
 

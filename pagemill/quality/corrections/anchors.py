@@ -72,11 +72,17 @@ def _fit(anchor: Anchor, values: dict[str, Any], judged: str, right: Any) -> int
     agreeing = {name for name in shared if values[name] == anchor.values[name]}
     if judged in shared and values[judged] == right:
         agreeing.add(judged)
-    texts = [name for name in anchor.distinct if isinstance(anchor.values[name], str)]
-    title = max(texts, key=lambda name: len(anchor.values[name]), default=None)
-    if title in agreeing:
-        return len(agreeing)
+    texts = [name for name in anchor.distinct if name in shared and isinstance(anchor.values[name], str)]
+    title = texts[0] if texts else None
+    for name in {*texts} - agreeing:
+        before, now = anchor.values[name], str(values[name])
+        is_near = fuzz.ratio(before, now) >= _NEARLY and (name == judged or _digits(before) == _digits(now))
+        if not is_near and (name != judged or name == title):
+            return 0
     # With no title to go by, all else must agree, and that must tell it from the others.
-    if title in shared and fuzz.ratio(anchor.values[title], str(values[title])) < _NEARLY:
-        return 0
-    return len(agreeing) if agreeing >= shared - {judged, title} and agreeing & {*anchor.distinct} else 0
+    is_told = title in agreeing or (agreeing >= shared - {judged, title} and agreeing & {*anchor.distinct})
+    return len(agreeing) if is_told else 0
+
+
+def _digits(text: str) -> list[str]:
+    return [*filter(str.isdigit, text)]

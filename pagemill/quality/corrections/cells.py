@@ -13,7 +13,7 @@ from pagemill.quality.corrections.fields import Fields, Refused
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import NotJson, parse_reply
 from pagemill.tasks.schema.shape import Kind
-from pagemill.tasks.schema.text import Path, brief, storable
+from pagemill.tasks.schema.text import Misfit, Path, brief, storable
 from pagemill.tasks.values.labels import as_text, is_blank, read_column
 from pagemill.tasks.values.numbers import number_readings
 
@@ -126,7 +126,7 @@ def _structure(fields: Fields, kind: Kind, path: Path, text: str) -> Any:
         return [storable(part.strip()) for part in text.split(mark) if part.strip()]
     try:
         return parse_reply(text, False)
-    except NotJson:
+    except (NotJson, Misfit):
         if kind is Kind.JSON and text[0] not in "[{":
             return storable(text)
         raise Refused(f"`{brief(text, 60)}` is not JSON, as a list or an object must be") from None

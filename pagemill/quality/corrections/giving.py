@@ -122,10 +122,7 @@ def judgings(fields: Fields, store: DatasetStore, key: str, ids: list[str]) -> d
 def _with_part(whole: Any, path: Path, part: Any) -> Any:
     whole = deepcopy(whole)
     holder, last = value_at(whole, path[:-1]), path[-1]
-    if isinstance(holder, dict) and isinstance(last, str):
-        holder[last] = part
-    elif isinstance(holder, list) and isinstance(last, int) and last < len(holder):
-        holder[last] = part
-    else:
+    if not (isinstance(holder, dict) if isinstance(last, str) else isinstance(holder, list) and last < len(holder)):
         raise Refused("a correction of the whole list or object has removed this value; undo that first")
+    holder[last] = part
     return whole

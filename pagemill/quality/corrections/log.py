@@ -18,6 +18,7 @@ from typing import Any
 from pagemill.digest import digest
 from pagemill.errors import PagemillError
 from pagemill.quality.corrections.anchors import Anchor
+from pagemill.rows import ReviewRow
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.files import Folder
 from pagemill.store.footer import FORMAT_VERSION, check_format
@@ -33,6 +34,10 @@ class Kind(StrEnum):
     UNSURE = "unsure"  # An audit's draw that was passed over. It counts as wrong, and settles nothing.
 
 
+def _token() -> str:
+    return secrets.token_hex(8)
+
+
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
@@ -41,7 +46,7 @@ def _now() -> str:
 class Verdict:
     """A person's word on one value. `index`, `field` and `path` say where the value stood then."""
 
-    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    token: str = field(default_factory=_token)
     at: str = field(default_factory=_now)
     kind: Kind
     audit: bool = False  # whether the value was drawn at random
@@ -62,10 +67,28 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Dismissal:
+    """A person has seen a row of `review` that no verdict can answer, such as a flagged page."""
+
+    token: str = field(default_factory=_token)
+    at: str = field(default_factory=_now)
+    partition: str
+    id: str
+    dismisses: str  # its `doubt_key`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Undo:
     at: str = field(default_factory=_now)
     partition: str
     undoes: str
+
+
+Entry = Verdict | Dismissal | Undo
+
+
+def doubt_key(row: ReviewRow) -> str:
+    return digest(row.id, row.index, row.field, row.reason, row.context)
 
 
 def _folder(store: DatasetStore, key: str) -> str:
@@ -86,7 +109,7 @@ def with_log(stamp: str, store: DatasetStore, key: str) -> str:
     return digest(stamp, names) if (names := _names(store, key)) else stamp
 
 
-def append(store: DatasetStore, entries: Iterable[Verdict | Undo]) -> None:
+def append(store: DatasetStore, entries: Iterable[Entry]) -> None:
     lines = defaultdict(list)
     for entry in entries:
         lines[entry.partition].append(json.dumps({"format_version": FORMAT_VERSION} | asdict(entry)) + "\n")
@@ -96,8 +119,8 @@ def append(store: DatasetStore, entries: Iterable[Verdict | Undo]) -> None:
         store.files.write(f"{_folder(store, key)}/{name}", "".join(written).encode())
 
 
-def standing_verdicts(store: DatasetStore, key: str | None = None) -> list[Verdict]:
-    """Of one partition or of all, oldest first within each, less those that were undone or replaced."""
+def in_force(store: DatasetStore, key: str | None = None) -> list[Verdict | Dismissal]:
+    """Of one partition or of all, oldest first within each, less those that were undone."""
     keys = judged_partitions(store) if key is None else [key]
     with ThreadPoolExecutor(32) as threads:
         each = map if store.files.is_local else threads.map
@@ -106,7 +129,16 @@ def standing_verdicts(store: DatasetStore, key: str | None = None) -> list[Verdi
         root = store.files.url("")
         entries = [entry for found in each(lambda file: _entries(root, file), files) for entry in found]
     undone = {entry.undoes for entry in entries if isinstance(entry, Undo)}
-    given = [entry for entry in entries if isinstance(entry, Verdict) and entry.token not in undone]
+    return [entry for entry in entries if not isinstance(entry, Undo) and entry.token not in undone]
+
+
+def dismissed(store: DatasetStore, key: str) -> set[str]:
+    return {entry.dismisses for entry in in_force(store, key) if isinstance(entry, Dismissal)}
+
+
+def standing_verdicts(store: DatasetStore, key: str | None = None) -> list[Verdict]:
+    """Those in force that no later one has replaced."""
+    given = [entry for entry in in_force(store, key) if isinstance(entry, Verdict)]
     replaced = {token for verdict in given for token in verdict.replaces}
     # Two writers that did not see each other may both have judged a value. The later one stands.
     latest = {(one.id, one.output_digest, one.path): one for one in given if one.token not in replaced}
@@ -121,7 +153,7 @@ def by_item(verdicts: Iterable[Verdict]) -> dict[str, list[Verdict]]:
 
 
 @lru_cache(maxsize=100_000)  # A file of the log never changes.
-def _entries(root: str, file: str) -> Sequence[Verdict | Undo]:
+def _entries(root: str, file: str) -> Sequence[Entry]:
     files = Folder(root)
     try:
         return [_entry(json.loads(line), files.url(file)) for line in files.read(file).splitlines() if line.strip()]
@@ -129,14 +161,11 @@ def _entries(root: str, file: str) -> Sequence[Verdict | Undo]:
         raise PagemillError(f"{files.url(file)} is damaged ({error}); restore it from a backup.") from error
 
 
-def _entry(stored: dict[str, Any], where: str) -> Verdict | Undo:
+def _entry(stored: dict[str, Any], where: str) -> Entry:
     check_format(stored["format_version"], where)
-    if "undoes" in stored:
-        return Undo(at=stored["at"], partition=stored["partition"], undoes=stored["undoes"])
-    typed = {
-        "kind": Kind(stored["kind"]),
-        "path": tuple(stored["path"]),
-        "anchors": tuple(Anchor(**anchor) for anchor in stored["anchors"]),
-        "replaces": tuple(stored["replaces"]),
-    }
-    return Verdict(**{known.name: stored[known.name] for known in fields(Verdict)} | typed)
+    kind = Undo if "undoes" in stored else Dismissal if "dismisses" in stored else Verdict
+    values = {known.name: stored[known.name] for known in fields(kind)}
+    if kind is Verdict:
+        values |= {"kind": Kind(values["kind"]), "path": tuple(values["path"]), "replaces": tuple(values["replaces"])}
+        values["anchors"] = tuple(Anchor(**anchor) for anchor in values["anchors"])
+    return kind(**values)
