@@ -99,6 +99,7 @@ class PageRow:
     sha256: Annotated[str | None, "The hash of the bytes that it was made from."] = None
     fetched_at: FetchedAt = None
     words: Annotated[list[WordCell] | None, "Each word's start and end in the Markdown, with its box."] = None
+    rotation: Annotated[int | None, "The degrees clockwise by which the page was turned upright."] = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

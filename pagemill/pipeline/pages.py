@@ -21,7 +21,7 @@ def page_row(page: PageText, body: Body) -> PageRow:
     if body.kind in WEB:
         return row
     row = replace(row, page=page.page, width=page.width, height=page.height, flags=page.flags)
-    return replace(row, blocks=page.blocks, words=page.words)
+    return replace(row, blocks=page.blocks, words=page.words, rotation=page.rotation)
 
 
 def pages_of(capture: CaptureRow, pages: list[PageRow] | None) -> list[PageRow]:

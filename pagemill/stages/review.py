@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pagemill.digest import digest
 from pagemill.project.dataset import DatasetSettings
-from pagemill.quality.corrections.log import with_log
+from pagemill.quality.corrections.log import dismissed, doubt_key, with_log
 from pagemill.quality.corrections.partition import corrected_items
 from pagemill.quality.review import item_doubts, lapsed_corrections, page_doubts
 from pagemill.rows import EvidenceRow, PageRow, ReviewRow
@@ -50,7 +50,8 @@ class Review(Stage):
             doubted, lapsed = _values_in_doubt(work, key)
         for row, pages in with_pages(extractions, batches()):
             rows += item_doubts(row, doubted.get(row.id, ()), pages)
-        return Made(to_table(rows + lapsed, ReviewRow))
+        seen = dismissed(work.store, key)
+        return Made(to_table([row for row in rows + lapsed if not (seen and doubt_key(row) in seen)], ReviewRow))
 
     def summarize(self, rows: pa.Table) -> Summary:
         reasons = counts(reason.partition(":")[0] for reason in rows["reason"].to_pylist())

@@ -3,13 +3,13 @@
 A correction on the wrong line is worse than one that goes back to review, so any doubt means no match.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from rapidfuzz import fuzz
 
 from pagemill.tasks.schema.text import Path
+from pagemill.tasks.values.paths import leaves, spell
 
 _NEARLY = 75  # of 100: two readings of one name
 
@@ -22,19 +22,6 @@ class Anchor:
     distinct: list[str]  # the paths at which no other element had the same
     twins: int  # the elements that were the same throughout, itself among them
     nth: int  # its place among those
-
-
-def spell(path: Path) -> str:
-    """Such as `lines[2].amount`."""
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
-
-
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(child, (*path, step))
-    elif value is not None:
-        yield path, value
 
 
 def _plain(value: Any) -> Any:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from pagemill.project.model import suggestion
-from pagemill.quality.corrections.anchors import spell
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.schema.check import analyse
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.record import RecordSchema
 from pagemill.tasks.schema.shape import Kind, Shape
 from pagemill.tasks.schema.text import Path, brief
+from pagemill.tasks.values.paths import spell
 
 
 class Refused(Exception):
