@@ -1,6 +1,6 @@
 """What each converter keeps of labelled web pages, and what it costs in tokens and CPU.
 
-    python -m benchmarks.markdown WEB_DIR [--json FILE]
+    python -m benchmarks.markdown WEB_DIR [--converters NAME...] [--json FILE]
 
 WEB_DIR holds SET/gold.jsonl and SET/pages/. A third of the sites, chosen by a hash of the host, are held out: rules are
 tuned on the others only. Exits with 1 if the default converter misses a target.
@@ -68,14 +68,14 @@ def _kept(group: str, gold: dict[str, Any], markdown: str) -> dict[str, list[boo
     }
 
 
-def measure(web: Path) -> list[dict[str, Any]]:
+def measure(web: Path, converters: list[str]) -> list[dict[str, Any]]:
     """The converters take turns on each page, so a busy machine slows them alike."""
     tokenizer = Tokenizer.from_pretrained(TOKENIZER)
-    tallies = {(name, part): (Counter(), Counter()) for name in BUILT_IN for part in ("all", "tuning", "held out")}
-    for name in BUILT_IN:
+    tallies = {(name, part): (Counter(), Counter()) for name in converters for part in ("all", "tuning", "held out")}
+    for name in converters:
         _timed(synthetic_page(0).decode(), None, name)  # Imports are not a page's cost.
     for group, _, gold, html in labelled_pages(web):
-        for name in BUILT_IN:
+        for name in converters:
             converted, cpu_ms = _timed(html, gold["url"], name)
             values = _kept(group, gold, converted.markdown) | {
                 "tokens": [len(tokenizer.encode(converted.markdown).ids)],
@@ -94,23 +94,25 @@ def measure(web: Path) -> list[dict[str, Any]]:
 
 
 def _targets(rows: list[dict[str, Any]]) -> dict[str, bool]:
-    whole = {row["converter"]: row for row in rows if row["sites"] == "all"}
-    ours = whole["pagemill"]
-    cpu_share = ours["cpu_ms"] / whole["trafilatura"]["cpu_ms"]
-    return {
-        f"fields {ours['fields']} >= 0.97": ours["fields"] >= 0.97,
-        f"snippets {ours['snippets']} >= 0.90": ours["snippets"] >= 0.90,
-        f"mean tokens {ours['tokens']:.0f} <= 2800": ours["tokens"] <= 2800,
-        f"CPU {cpu_share:.3f} of trafilatura's <= 0.25": cpu_share <= 0.25,
-    }
+    found = {(row["converter"], row["sites"]): row for row in rows}
+    targets = {}
+    if unseen := found.get(("pagemill", "held out")):
+        targets[f"held-out fields {unseen['fields']} >= 0.975"] = unseen["fields"] >= 0.975
+        targets[f"held-out snippets {unseen['snippets']} >= 0.96"] = unseen["snippets"] >= 0.96
+        targets[f"held-out tokens {unseen['tokens']:.0f} <= 2800"] = unseen["tokens"] <= 2800
+    if unseen and (peer := found.get(("trafilatura", "all"))):
+        cpu_share = found["pagemill", "all"]["cpu_ms"] / peer["cpu_ms"]
+        targets[f"CPU {cpu_share:.3f} of trafilatura's <= 0.25"] = cpu_share <= 0.25
+    return targets
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("web", type=Path)
+    parser.add_argument("--converters", nargs="+", choices=BUILT_IN, default=BUILT_IN)
     parser.add_argument("--json", type=Path, help="also save the rows here")
     args = parser.parse_args()
-    rows = measure(args.web)
+    rows = measure(args.web, args.converters)
     for cells in [rows[0].keys(), *(row.values() for row in rows)]:
         print("".join(f"{cell:>12}" for cell in cells))
     small = [_timed(synthetic_page(number).decode(), None, "pagemill")[1] for number in range(1000)]

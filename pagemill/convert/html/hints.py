@@ -76,7 +76,7 @@ _WORDS = {
     "headerlink",
     OVERLAY: "cookie cookies consent gdpr onetrust cookiebot cookieconsent cookiebar cookiebanner cookienotice "
     "cmplz modal popup popover dialog lightbox drawer offcanvas flyout",
-    ASIDE: "sidebar aside rail masthead secondary",
+    ASIDE: "sidebar aside rail masthead",
     RELATED: "related relatedposts recommended recommendations recommendation recommend recs similar upsell upsells "
     "crosssell recently trending popular outbrain taboola suggestions also",
     COMMENTS: "comments comment commentlist disqus kommentare reviews",
@@ -112,6 +112,7 @@ _WHOLE_NAMES = {
     **dict.fromkeys(
         ["header", "siteheader", "globalheader", "mainheader", "topheader", "mobileheader"], ASIDE | HEADER
     ),
+    "secondary": ASIDE,
     **dict.fromkeys(["hidden", "hide", "dnone", "ishidden"], HIDDEN),
     **dict.fromkeys(["strike", "striked", "struck", "strikethrough", "linethrough"], STRUCK),
     **dict.fromkeys(["sup", "alignsuper"], RAISED),

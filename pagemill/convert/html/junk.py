@@ -8,13 +8,14 @@ import re
 from itertools import accumulate
 
 from pagemill.convert.html import hints as hint
-from pagemill.convert.html.page import Block, Page, Region
+from pagemill.convert.html.page import SENTENCE, Block, Page, Region
 from pagemill.convert.html.text import has_money
 
 _AGAINST = hint.CHROME | hint.FOOTER | hint.OVERLAY | hint.HIDDEN | hint.ASIDE | hint.RELATED | hint.COMMENTS
 _PARAGRAPH = 300  # characters
 _ARTICLE = 2000
 _PRIVACY = re.compile(r"cookie|consent|privacy|datenschutz", re.I)
+_SIGN_UP = re.compile(r"newsletter|subscri|abonn|e-?mail|inbox|sign.?up|log.?in|anmeld", re.I)
 _FORUM = re.compile(r"[/.](?:forums?|community|discuss(?:ions?)?|threads?|questions)[/.]")
 _THREAD = re.compile("DiscussionForumPosting|QAPage")
 _COOKIE_NOTICE = re.compile(
@@ -102,7 +103,7 @@ class _Judge:
         prose = self._prose(region)
         if prose > max(0.6 * self._prose.total, _PARAGRAPH) and not (against & hint.FOOTER and prose < _ARTICLE / 2):
             return True
-        if against == hint.CHROME and prose > max(_ARTICLE / 2, 0.7 * size):
+        if against in (hint.CHROME, hint.RELATED) and self._leads_nowhere(region, prose):
             return True
         if against == hint.FOOTER and size < _PARAGRAPH and self._is_local_footer(region):
             return True
@@ -112,6 +113,17 @@ class _Judge:
             return True
         inside = any(it.start <= region.start and region.end <= it.end for it in self._articles)
         return inside and (against == hint.ASIDE or prose > _PARAGRAPH)
+
+    def _leads_nowhere(self, region: Region, prose: int) -> bool:
+        """Menus and teasers are links. Prose with next to none, below the title, has only an unlucky name."""
+        if not prose or region.start < (self._title or 0):
+            return False
+        size, linked = self._size(region), self._linked(region)
+        if prose > _ARTICLE / 2:
+            return linked < 0.1 * size
+        blocks = self._blocks[region.start : region.end]
+        is_answer = blocks[0].plain.endswith("?") and prose > 2 * SENTENCE
+        return (is_answer or not linked) and not any(_SIGN_UP.search(block.plain) for block in blocks)
 
     def _is_local_footer(self, region: Region) -> bool:
         """That of a post, a quotation or a product card, which holds its author, date or price."""
