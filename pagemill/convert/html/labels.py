@@ -15,11 +15,12 @@ _SKU_LABEL = (
 _BRAND_LABEL = (
     r"brand(?: name)?|manufacturer|marke|hersteller|marque|marca|merk|marka|бренд|производитель|品牌|ブランド"
 )
+# These search text in lower case and begin with a literal, which is several times quicker than to ignore case.
 _SKU = re.compile(
-    rf"(?<!\w)(?:{_SKU_LABEL})[\s*:：#|\u200e\u200f]+((?=[A-Za-z./_-]{{0,20}}\d)\w[\w./-]{{1,30}}\w)", re.I
+    rf"[\s*|(\[>:;,./-](?:{_SKU_LABEL})[\s*:：#|\u200e\u200f]+((?=[a-z./_-]{{0,20}}\d)\w[\w./-]{{1,30}}\w)"
 )
 _BRAND = re.compile(
-    rf"^[|* ]*(?:{_BRAND_LABEL})[* \u200e\u200f]*[:：|\n][\s*:\u200e\u200f]*(\w[^\n|*]{{1,39}})(?=[|*]|$)", re.I | re.M
+    rf"\n[|* ]*(?:{_BRAND_LABEL})[* \u200e\u200f]*[:：|\n][\s*:\u200e\u200f]*(\w[^\n|*]{{1,39}})(?=[|*\n]|$)"
 )
 _SCRIPT_KEYS = {
     "sku": re.compile(rb'"sku"\s*:\s*"([\w./-]{3,40})"'),
@@ -37,9 +38,11 @@ def labelled_facts(page: Page, content: Content, keys: set[str]) -> Iterator[tup
         for block, against in zip(page.blocks[start:], content.junk[start:], strict=True)
         if not against & (hint.RELATED | hint.CHROME | hint.FOOTER) and (block.size < 200 or block.kind == "table")
     )[:_LONGEST_SEARCH]
+    text = f"\n{text}"
+    lowered = text.replace("İ", "I").lower()  # Only that letter would become two.
     for key, pattern in (("sku", _SKU), ("brand", _BRAND)):
-        if key in keys and (match := pattern.search(text)):
-            yield key, match[1]
+        if key in keys and (match := pattern.search(lowered)):
+            yield key, text[match.start(1) : match.end(1)]
 
 
 def script_fact(html: bytes, key: str) -> str:

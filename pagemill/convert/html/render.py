@@ -32,9 +32,11 @@ def _marked(block: Block) -> str:
         return text
     if "<" in text:
         text = _FALSE_TAG.sub(lambda match: match[1] or "\\<", text)
+    if block.kind == "table":
+        return text
     if block.level:
         return f"{'#' * block.level} {text}"
-    return text if text[0].isalnum() and "\n" not in text else _FALSE_MARK.sub(r"\\", text)
+    return text if text[0] not in "#>`~-=" and "\n" not in text else _FALSE_MARK.sub(r"\\", text)
 
 
 def _prefixes(nest: Nest | None, begun: set[Nest]) -> tuple[str, str, str]:

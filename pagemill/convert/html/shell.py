@@ -58,9 +58,11 @@ class Shell:
 
 
 def _is_placeholder(block: Block) -> bool:
-    if block.size < 60 and _WAITING.fullmatch(block.plain):
+    if block.size < 60 and (block.size < 30 or block.plain[-1] in ".…") and _WAITING.fullmatch(block.plain):
         return True
-    return block.size < 200 and not block.level and bool(_ASKS_FOR_SCRIPTS.search(block.plain))
+    return (
+        block.size < 200 and not block.level and "cript" in block.plain and bool(_ASKS_FOR_SCRIPTS.search(block.plain))
+    )
 
 
 def _is_menu_item(block: Block) -> bool:
