@@ -23,6 +23,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.markdown import is_held_out, labelled_pages
 from pagemill.convert.html.convert import convert_html
+from pagemill.convert.html.reader import read_page
+from pagemill.convert.html.script_data import script_data
 from pagemill.convert.html.settings import ConverterSettings
 
 Render = dict[str, str]  # a page's text: seen, folded and hidden
@@ -38,6 +40,7 @@ _KINDS = {
     "parted": "on the screen, touching another element",
     "folded": "in a closed tab, fold or list of options",
     "hidden": "in a hidden element",
+    "data": "in the scripts of a page that is a shell",
     "changed": "nowhere on the page as we wrote it",
 }
 
@@ -87,13 +90,16 @@ def _numbers(text: str) -> set[str]:
     return with_cents | {*_NUMBER.findall(text), *re.findall(r"\d+", text)}
 
 
-def judged_numbers(markdown: str, render: Render) -> Iterator[tuple[str, str]]:
-    """The kind of each number in the Markdown, and the words around it."""
+def judged_numbers(html: str, render: Render) -> Iterator[tuple[str, str]]:
+    """The kind of each number in the page's Markdown, and the words around it."""
     texts = {"seen": render["seen"].replace(_EDGE, ""), "parted": render["seen"]}
     known = {kind: _numbers(text) for kind, text in (texts | {it: render[it] for it in ("folded", "hidden")}).items()}
-    body = _FRONT_MATTER.sub("", markdown)
+    body = _FRONT_MATTER.sub("", convert_html(html, None, ConverterSettings(), Path()).markdown)
+    data = script_data(read_page(html.encode(errors="replace"), None, links=False, skip_menus=True))
+    data_start = len(body.removesuffix(data))
     for number in _NUMBER.finditer(body):
         kind = next((kind for kind in known if number[0] in known[kind]), "changed")
+        kind = "data" if number.start() >= data_start else kind
         yield kind, f"{number[0]} in {body[max(number.start() - 40, 0) : number.end() + 30]!r}"
 
 
@@ -116,9 +122,8 @@ def main() -> int:
     renders = _renders({page.file: page.html for page in pages}, args.renders)
     counts = {"tuning": Counter[str](), "held out": Counter[str]()}
     for page in pages:
-        markdown = convert_html(page.html, None, ConverterSettings(), Path()).markdown
         part = "held out" if is_held_out(page.gold["url"]) else "tuning"
-        for kind, place in judged_numbers(markdown, renders[page.file]):
+        for kind, place in judged_numbers(page.html, renders[page.file]):
             counts[part][kind] += 1
             if args.list and part == "tuning" and kind != "seen":
                 print(kind, page.file, place)

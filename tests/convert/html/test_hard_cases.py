@@ -43,6 +43,8 @@ JUNK = {
     "related": f'<div class="related-products">{OTHERS.replace("Pan", "JUNK")}</div>',
     "related by its heading": f"<h2>You may also like</h2>{OTHERS.replace('Pan', 'JUNK')}",
     "sidebar": f"<aside><h3>JUNK</h3>{MENU}</aside>",
+    "blank form": "<form><p>JUNK us <input type=email></p></form>",
+    "hidden by a sheet": "<style>.later {display: none}</style><p class=later>JUNK</p>",
     "advertisement": '<div class="ad-slot">JUNK for $5</div>',
 }
 
@@ -90,6 +92,23 @@ KEPT = {
     "definitions beside": (f"<main>{STORY}</main><aside><dl><dt>Volume<dd>2 l</dl></aside>", ["Volume\n: 2 l"]),
     "closed tab": (f'{STORY}<div role="tabpanel" hidden>Weighs 2 kg</div>', ["Weighs 2 kg"]),
     "shown on wide screens": (f'{STORY}<div class="hidden desktop:!block">Weighs 2 kg</div>', ["Weighs 2 kg"]),
+    "answer under a question": (f"{STORY}<h3>Is it heavy?</h3><div hidden>Weighs 2 kg</div>", ["Weighs 2 kg"]),
+    "what a button opens": (f'{STORY}<button aria-controls="c">Care</button><p id="c" hidden>Dry it</p>', ["Dry it"]),
+    "prose with an unlucky name": (f'<h1>Kettle</h1>{STORY}<div id="market-share">Half. {TEXT * 2}</div>', ["Half."]),
+    "a headline that is not the title": (
+        f"<h1>Tin craft</h1><main><h2>Copper kettle</h2>{STORY}</main>",
+        ["Tin craft"],
+    ),
+    "replies to a long post": (
+        f'<link rel="canonical" href="https://a.example/forum/1">{STORY}<div class="comment">Reply. {TEXT}</div>',
+        ["Reply."],
+    ),
+    "names in a run of links before a price": (
+        f"<h1>Pans</h1><p>{TEXT}</p>"
+        + "".join(f'<p><a href="/">{word}</a></p>' for word in ("Buy", "Save", "New", "Wok"))
+        + f"<p>$5.00</p><p>{TEXT}</p>",
+        ["Wok\n\n$5.00"],
+    ),
     "closed fold": (f"{STORY}<details><summary>Care</summary>Dry it</details>", ["Care", "Dry it"]),
     "note in the text": (f"<main><h1>Kettle</h1>{STORY}<aside>Never boil it dry</aside></main>", ["Never boil"]),
     "byline in a footer": (
