@@ -21,3 +21,4 @@ class Status(StrEnum):
 
 BAD_REPLY = frozenset({Status.NOT_JSON, Status.OFF_SCHEMA, Status.CUT_OFF})
 RETRYABLE = frozenset({Status.SERVER_ERROR, Status.TIMEOUT})
+GONE = "its source file has gone or changed since it was captured"  # the error of such an unreadable row

@@ -8,8 +8,8 @@ from pagemill.convert.images.prepare import prepare_place
 from pagemill.convert.kinds import Body
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError
-from pagemill.pipeline.pages import GONE
 from pagemill.pipeline.units import Unit
+from pagemill.status import GONE
 from pagemill.tasks.schema.text import storable
 from pagemill.workers import shared_workers
 

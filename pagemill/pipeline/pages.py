@@ -8,10 +8,8 @@ from pagemill.convert.kinds import WEB, Body
 from pagemill.convert.page_text import PageText
 from pagemill.digest import page_id
 from pagemill.rows import CaptureRow, PageRow
-from pagemill.status import Status
+from pagemill.status import GONE, Status
 from pagemill.tasks.schema.text import storable
-
-GONE = "its source file has gone or changed since it was captured"
 
 
 def page_row(page: PageText, body: Body) -> PageRow:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from pagemill.convert.kinds import Kind
+from pagemill.digest import digest
 from pagemill.errors import ItemError
 from pagemill.sources import items, loose
 from pagemill.sources.columns import Columns
@@ -24,11 +26,27 @@ def split_questions(source: Source, size: int, after: Span | None) -> Iterator[S
     members, count = [], 0
     for rank, (_, number, questions) in enumerate(order[start:], start):
         if count >= size:
-            yield Span(source.file, count, start, rank, False, {"reader": QUESTIONS, "images": members})
+            yield as_now(source, Span(source.file, count, start, rank, False, {"reader": QUESTIONS, "images": members}))
             start, members, count = rank, [], 0
         members.append(number)
         count += questions
-    yield Span(source.file, count, start, len(order), True, {"reader": QUESTIONS, "images": members})
+    yield as_now(source, Span(source.file, count, start, len(order), True, {"reader": QUESTIONS, "images": members}))
+
+
+def as_now(source: Source, span: Span) -> Span:
+    """With a digest of its image files' versions, as one of them may change under an unchanged table."""
+
+    def version(reference: str) -> tuple[int, str] | None:
+        with suppress(ItemError):
+            file = find_image(source, reference)
+            return file.size, file.version
+        return None
+
+    groups = load_groups(index_folder(source), span.detail["images"])
+    references = [group.reference for _, group in groups if group.reference and not group.embedded]
+    with ThreadPoolExecutor(_IMAGES_AT_ONCE) as pool:
+        versions = list(pool.map(version, references))
+    return replace(span, detail=span.detail | {"versions": digest(versions)}) if versions else span
 
 
 def _load_image(source: Source, folder: Path, group: Group) -> Capture | ItemError:

@@ -1,26 +1,21 @@
 """The ledger: one row for every item found in a partition's files."""
 
 import hashlib
-import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from pagemill.decoding import encodable
 from pagemill.pipeline.captures import capture_row
 from pagemill.pipeline.scratch import Scratch
 from pagemill.rows import CaptureRow
 from pagemill.sources import skipped
-from pagemill.sources.listing import exists, locate
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
 from pagemill.sources.settings import ReadSettings, Wanted
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.revisits import resolve_revisits
+from pagemill.stages.salvage import earlier_captures, outliving, with_history
 from pagemill.status import Status
 from pagemill.store.columns import to_table
 from pagemill.store.redo import Redo
@@ -42,12 +37,14 @@ class Captures(Stage):
         return list({**passed_over(work), **dict.fromkeys(_with_unnamed_pages(work))})
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
-        kept, spans = _outliving(work, key, work.plan.spans(work.entry(key)))
+        earlier = earlier_captures(work, key)
+        kept, spans = outliving(work, earlier, work.plan.spans(work.entry(key)))
         scratch, rows, revisits = Scratch(work.project.state_dir), [], {}
         for capture in _read(work, spans, scratch):
             rows.append(capture_row(capture))
             if capture.revisit_of_url:
                 revisits[capture.id] = capture.revisit_of_url
+        rows = with_history(work, rows, earlier, spans)
         read = {row.id for row in rows}
         rows += (row for row in kept if row.id not in read)
         if work.dataset.wanted is Wanted.PAGES:
@@ -94,43 +91,6 @@ def bodies_of(work: "Work", key: str, wanted: list[CaptureRow]) -> Scratch:
 
 def _read(work: "Work", spans: list[Span], scratch: Scratch) -> Iterator[Capture]:
     return scratch.keep(read_spans(spans, work.project.root, work.dataset, work.project.state_dir))
-
-
-def _gone(spans: list[Span], root: Path, sources: list[str]) -> set[str]:
-    files = list({span.file for span in spans})
-    with ThreadPoolExecutor(32) as threads:  # In a bucket each is a request.
-        there = threads.map(lambda file: exists(file, root, sources), files)
-        return {file.name for file, found in zip(files, there, strict=True) if not found}
-
-
-def _rehomed(rows: list[CaptureRow], spans: list[Span], root: Path) -> Iterator[tuple[str, CaptureRow]]:
-    """Each row's file, and the row with `source` as it would be written now, for the project may have moved since."""
-    places = {}
-    for span in spans:
-        place = encodable(locate(span.file.name, root))
-        places[place] = places[encodable(span.file.name).rpartition("../")[2]] = place
-
-    def place_now(file: str) -> str | None:
-        parts = file.split("/")
-        endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((places[ending] for ending in endings if ending in places), None)
-
-    for row in rows:
-        # A member is OUTER!NAME, and either name may hold a ! of its own.
-        for end in (*(mark.start() for mark in re.finditer("!", row.source)), len(row.source)):
-            if place := place_now(row.source[:end]):
-                yield place, replace(row, source=place + row.source[end:])
-                break
-
-
-def _outliving(work: "Work", key: str, spans: list[Span]) -> tuple[list[CaptureRow], list[Span]]:
-    """The earlier rows of the files that have been deleted or have expired, and the spans that are left to read."""
-    root, previous = work.project.root, work.previous("captures", key)[1] or work.retired("captures", key)
-    gone = {name: encodable(locate(name, root)) for name in _gone(spans, root, work.dataset.source)} if previous else {}
-    places = set(gone.values())
-    kept = [(place, row) for place, row in _rehomed(previous, spans, root) if place in places] if gone else []
-    kept_places = {place for place, _ in kept}
-    return [row for _, row in kept], [span for span in spans if gone.get(span.file.name) not in kept_places]
 
 
 def _workload(rows: pa.Table) -> int:

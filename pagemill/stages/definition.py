@@ -130,4 +130,19 @@ def adopt(project: Project, name: str, until: str | None = None, backfill: str |
         if stored and (changed := wanted.changed_tables(stored)) and not _reaches(changed, until):
             wanted = _with_new_tables(project, name, stored)
         backfills = [*(stored.backfills if stored else []), *filter(None, [backfill])][-_REMEMBERED_BACKFILLS:]
-        return switch(store, stored, replace(wanted, backfills=backfills))
+        if stored or not _has_tables(store, wanted):
+            return switch(store, stored, replace(wanted, backfills=backfills))
+        switch(store, None, replace(wanted, backfills=backfills, format_version=1))  # for its files may be that old
+    return current_definition(project, name)
+
+
+def _has_tables(store: DatasetStore, wanted: Definition) -> bool:
+    """Where definition.json was deleted. Files made with other settings would be overwritten, so they are refused."""
+    found = {table: store.footers(table).values() for table in wanted.parts}
+    for table, footers in found.items():
+        if STAGES[table].keeps_rows and any(footer.settings != wanted.tables[table] for footer in footers):
+            raise UsageError(
+                f"{store.files.url(store.place('definition.json'))} is missing, and {table} was made with other "
+                "settings; run once with those back in the project file, or move the dataset's folder aside."
+            )
+    return any(found.values())

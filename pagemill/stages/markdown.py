@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pagemill.blocking import run_async
 from pagemill.convert.html.choice import converter_fingerprint, converter_version
 from pagemill.convert.kinds import PAGED
 from pagemill.convert.ocr.registry import ocr_backend
 from pagemill.convert.settings import ScanSettings
-from pagemill.pipeline.pages import GONE, by_capture, pages_of
+from pagemill.pipeline.pages import by_capture, pages_of
 from pagemill.pipeline.pipeline import Pipeline, Sending
 from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.model import Project
@@ -20,7 +21,8 @@ from pagemill.rows import CaptureRow, PageRow
 from pagemill.sources.settings import Wanted
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
-from pagemill.status import Status
+from pagemill.stages.salvage import say_missing
+from pagemill.status import GONE, Status
 from pagemill.store.columns import from_table, schema_of, to_table
 from pagemill.store.draft import Draft
 from pagemill.store.locks import conversion_turn
@@ -66,12 +68,14 @@ class Markdown(Stage):
                 rows = to_table([page for row in batch for page in pages_of(row, pages.get(row.id))], PageRow)
                 draft.add(rows)
                 light.append(rows.drop_columns(_HEAVY))
+        made = pa.concat_tables(light)
+        if gone := made.filter(pc.field("error") == GONE)["source"].to_pylist():
+            say_missing(work.name, len(gone), gone[0])
         used = {"server": info.manifest} if (info := servers.used.get(work.dataset.ocr)) else {}
-        return Made(pa.concat_tables(light), footer.provenance | used | {"converter": self.code(work)}, draft=draft)
+        return Made(made, footer.provenance | used | {"converter": self.code(work)}, draft=draft)
 
     def summarize(self, rows: pa.Table) -> Summary:
-        gone = rows["error"].to_pylist().count(GONE)
-        return outcomes_in(rows) | {"converters": counts(rows["converter"].to_pylist()), "gone": gone}
+        return outcomes_in(rows) | {"converters": counts(rows["converter"].to_pylist())}
 
 
 def _batches(captures: list[CaptureRow]) -> Iterator[list[CaptureRow]]:

@@ -11,6 +11,7 @@ from pagemill.quality.corrections.log import with_log
 from pagemill.quality.corrections.partition import corrected_items
 from pagemill.rows import RecordHead
 from pagemill.stages.base import Made, Stage
+from pagemill.stages.salvage import with_rows_kept
 from pagemill.status import Status
 from pagemill.store.redo import Redo
 from pagemill.tasks.registry import model_task_of
@@ -53,4 +54,5 @@ class Records(Stage):
                 for index, cells in enumerate(task.records(row, capture)):
                     changed = corrected and corrected.changed(index)
                     rows.append(head | {"_index": index, "_corrected": changed or None} | cells)
-        return Made(pa.Table.from_pylist(rows, self.schema(work.project, work.name)))
+        table = pa.Table.from_pylist(rows, self.schema(work.project, work.name))
+        return Made(with_rows_kept(work, "records", key, table, "_id"))

@@ -1,66 +1,97 @@
 """A WARC revisit of a page from an earlier crawl is that page again, on a new date."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import pyarrow.compute as pc
-
+from pagemill.digest import digest
 from pagemill.rows import CaptureRow
 from pagemill.status import Status
-from pagemill.store.columns import from_table
+from pagemill.store.locks import lock
 from pagemill.store.plan import key_number
 
 if TYPE_CHECKING:
     from pagemill.stages.work import Work
 
 _PAGE_TYPES = ("html", "pdf", "markdown", "document", "msword", "revisit", "application/http")
-_Original = tuple[CaptureRow, str]  # with its partition
+# An index of the captures tables, which is made again if it is deleted. Without it each partition would read them all.
+_INDEX = """
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS partitions (key TEXT PRIMARY KEY, version TEXT);
+    CREATE TABLE IF NOT EXISTS originals (id, key, number, digest, url, time, media_type, sha256, size_bytes);
+    CREATE INDEX IF NOT EXISTS by_key ON originals (key);
+    CREATE INDEX IF NOT EXISTS by_digest ON originals (digest, time);
+    CREATE INDEX IF NOT EXISTS by_url ON originals (url, time);
+    CREATE INDEX IF NOT EXISTS by_both ON originals (digest, url, time);
+"""
+_NEWEST = """
+    SELECT id, key, media_type, sha256, size_bytes FROM originals
+    WHERE {} AND time <= :time AND +number <= :number ORDER BY time DESC LIMIT 1
+"""
 
 
 def resolve_revisits(work: "Work", key: str, rows: list[CaptureRow], revisits: dict[str, str]) -> list[CaptureRow]:
     """`revisits` has the address that each refers to."""
-    pages = [
-        row for row in rows if row.id in revisits and any(kind in (row.media_type or "html") for kind in _PAGE_TYPES)
-    ]
-    if not pages:
+    pages = {row.id for row in rows if row.id in revisits and any(map((row.media_type or "html").count, _PAGE_TYPES))}
+    file = work.project.state_dir / "revisits" / f"{work.name}.sqlite"
+    if not (pages or file.exists()):
         return rows
-    by_digest, by_url = defaultdict(list), defaultdict(list)
-    here = ((row, key) for row in rows if row.status is Status.OK and not row.revisit_of)
-    for original in (*_earlier(work, key, pages, revisits), *here):
-        by_digest[original[0].payload_digest].append(original)
-        by_url[original[0].url].append(original)
-    resolved = {}
-    for row in pages:
-        digest, url = row.payload_digest, revisits[row.id]
-        # A "not modified" revisit has no payload, so its address is all that names the page.
-        by_address = not digest or row.http_status == 304
-        matches = (by_digest[digest] if digest else []) or (by_url[url] if by_address else [])
-        resolved[row.id] = _resolved(row, url, [match for match in matches if _time(match[0]) <= _time(row)])
-    return [resolved.get(row.id, row) for row in rows]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    entries = work.plan.entries()
+    versions = {other: digest(work.definition.tables["captures"], entry.digest) for other, entry in entries.items()}
+    with closing(sqlite3.connect(file)) as index:
+        with lock(work.project, work.name, "revisits"):
+            index.executescript(_INDEX)
+            indexed = dict(index.execute("SELECT key, version FROM partitions"))
+        for other in entries if pages else ():
+            if key_number(other) < key_number(key) and indexed.get(other) != versions[other]:
+                work.build("captures", other)
+                with lock(work.project, work.name, "revisits"):
+                    _add(index, other, versions[other], work.rows("captures", other))
+        with lock(work.project, work.name, "revisits"):
+            _add(index, key, versions[key], rows)
+            return [
+                _resolved(index, row, revisits[row.id], key_number(key)) if row.id in pages else row for row in rows
+            ]
 
 
-def _resolved(row: CaptureRow, url: str, matches: list[_Original]) -> CaptureRow:
-    if not matches:
-        return row
-    best, partition = max(matches, key=lambda match: (match[0].url == url, _time(match[0])))
-    row = replace(row, media_type=best.media_type, sha256=best.sha256, size_bytes=best.size_bytes)
-    return replace(row, status=Status.OK, error=None, revisit_of=best.id, revisit_partition=partition)
+def _add(index: sqlite3.Connection, key: str, version: str, rows: list[CaptureRow]) -> None:
+    originals = [
+        (
+            row.id,
+            key,
+            key_number(key),
+            row.payload_digest,
+            row.url,
+            _time(row),
+            row.media_type,
+            row.sha256,
+            row.size_bytes,
+        )
+        for row in rows
+        if row.status is Status.OK and not row.revisit_of
+    ]
+    with index:
+        index.execute("DELETE FROM originals WHERE key = ?", [key])
+        index.executemany("INSERT INTO originals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", originals)
+        index.execute("REPLACE INTO partitions VALUES (?, ?)", [key, version])
+
+
+def _resolved(index: sqlite3.Connection, row: CaptureRow, url: str, number: int) -> CaptureRow:
+    conditions = ["digest = :digest AND url = :url", "digest = :digest"] if row.payload_digest else []
+    if (
+        not row.payload_digest or row.http_status == 304
+    ):  # "Not modified" has no payload, so its address names the page.
+        conditions.append("url = :url")
+    values = {"digest": row.payload_digest, "url": url, "time": _time(row), "number": number}
+    for condition in conditions:
+        if found := index.execute(_NEWEST.format(condition), values).fetchone():
+            names = ("revisit_of", "revisit_partition", "media_type", "sha256", "size_bytes")
+            return replace(row, status=Status.OK, error=None, **dict(zip(names, found, strict=True)))
+    return row
 
 
 def _time(row: CaptureRow) -> float:
     return row.fetched_at.timestamp() if row.fetched_at else 0
-
-
-def _earlier(work: "Work", key: str, pages: list[CaptureRow], revisits: dict[str, str]) -> Iterator[_Original]:
-    digests = pc.field("payload_digest").isin([row.payload_digest or "" for row in pages])
-    urls = pc.field("url").isin([revisits[row.id] for row in pages])
-    wanted = (pc.field("status") == Status.OK.value) & pc.field("revisit_of").is_null() & (digests | urls)
-    made = set(work.store.keys("captures"))
-    for other in work.plan.entries():
-        if key_number(other) < key_number(key):
-            if other not in made:
-                work.build("captures", other)
-            for row in from_table(work.store.read("captures", other).filter(wanted), CaptureRow):
-                yield row, other

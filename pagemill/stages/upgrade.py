@@ -13,6 +13,8 @@ from pagemill.store.definition import save_definition, stored_definition
 from pagemill.store.draft import Draft
 from pagemill.store.footer import FORMAT_VERSION
 from pagemill.store.locks import lock
+from pagemill.store.plan import Plan
+from pagemill.store.plan_copies import CARRIERS, plan_copy
 
 
 def needs_upgrade(store: DatasetStore, generation: int | None = None) -> bool:
@@ -53,4 +55,5 @@ def _widen(store: DatasetStore, table: str, key: str, generation: int | None) ->
         for place, column in new:
             rows = rows.add_column(place, column, pa.nulls(len(rows), column.type))
         draft.add(rows)
-    store.files.put(store.file(table, key, generation), draft.finish(footer))
+    entry = Plan(store).entries(key).get(key) if table in CARRIERS else None
+    store.files.put(store.file(table, key, generation), draft.finish(footer, entry and plan_copy(store, entry)))

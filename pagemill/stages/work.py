@@ -27,6 +27,7 @@ from pagemill.store.draft import Draft
 from pagemill.store.footer import Footer
 from pagemill.store.locks import lock
 from pagemill.store.plan import Entry, Plan
+from pagemill.store.plan_copies import CARRIERS, plan_copy
 from pagemill.store.redo import Redo, finish_redo, requested_redo
 
 _PAGE_BYTES = 32 << 20
@@ -190,7 +191,8 @@ class Work:
             provenance={"pagemill": __version__, **made.provenance},
             timing={"seconds": round(ended - started, 3), "started_at": started, "ended_at": ended},
         )
-        self._commit(table, key, draft.finish(footer))
+        notes = plan_copy(self.store, self.entry(key)) if table in CARRIERS else None
+        self._commit(table, key, draft.finish(footer, notes))
         if redo.token and not any(map(redo.touches, self.tables[self.tables.index(table) + 1 :])):
             finish_redo(self.store, key)
         return Built(footer, made.rows)

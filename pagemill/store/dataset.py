@@ -56,15 +56,17 @@ class DatasetStore:
         """The numbers of the earlier generations of the dataset that owns this table."""
         return sorted(int(name) for name in self.files.names(f"{self.owner(table)}/generations") if name.isdigit())
 
-    def footer(self, table: str, key: str, generation: int | None = None) -> Footer | None:
-        """None for a file that is missing or damaged: either way it must be made again."""
-        file = self.file(table, key, generation)
+    def metadata(self, table: str, key: str, generation: int | None = None) -> dict[bytes, bytes] | None:
         try:
-            with self.files.open(file) as stream:
-                metadata = pq.read_metadata(stream).metadata
+            with self.files.open(self.file(table, key, generation)) as stream:
+                return pq.read_metadata(stream).metadata
         except (FileNotFoundError, NotADirectoryError, pa.ArrowInvalid):
             return None
-        return Footer.from_metadata(metadata, self.files.url(file))
+
+    def footer(self, table: str, key: str, generation: int | None = None) -> Footer | None:
+        """None for a file that is missing or damaged: either way it must be made again."""
+        where = self.files.url(self.file(table, key, generation))
+        return Footer.from_metadata(self.metadata(table, key, generation), where)
 
     def schema(self, table: str, key: str, generation: int | None = None) -> pa.Schema:
         with self.files.open(self.file(table, key, generation)) as stream:

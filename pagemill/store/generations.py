@@ -13,7 +13,9 @@ from pagemill.store.locks import lock
 def switch(store: DatasetStore, stored: Definition | None, wanted: Definition) -> Definition:
     """A kill at any point is mended by the next call."""
     changed = wanted.changed_tables(stored) if stored else []
-    wanted = replace(wanted, generation=stored.generation + bool(changed) if stored else 1)
+    wanted = replace(
+        wanted, generation=stored.generation + bool(changed) if stored else max([0, *store.generations()]) + 1
+    )
     if stored and any(store.keys(table) for table in changed):
         save_definition(store, stored, stored.generation)
         for table in reversed(changed):
@@ -39,7 +41,7 @@ def _bring_back(store: DatasetStore, definition: Definition) -> None:
 
 def kept_tables(store: DatasetStore, number: int) -> dict[str, int]:
     """The number of partitions in each table of an earlier generation."""
-    tables = earlier.parts if (earlier := stored_definition(store, number)) else ()
+    tables = store.files.names(f"{store.name}/generations/{number}")
     return {table: count for table in tables if (count := len(store.keys(table, number)))}
 
 

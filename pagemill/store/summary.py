@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from pagemill.status import Status
+from pagemill.status import GONE, Status
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,7 +22,8 @@ def outcomes_in(rows: "pa.Table") -> Summary:
     """The statuses, with examples of each failure."""
     statuses = counts(rows["status"].to_pylist())
     failed = [status for status in statuses if status not in _NO_FAILURE]
-    return {"statuses": statuses, "examples": {status: _examples(rows, status) for status in failed}}
+    examples = {status: _examples(rows, status) for status in failed}
+    return {"statuses": statuses, "examples": examples, "gone": rows["error"].to_pylist().count(GONE)}
 
 
 def counts(values: Iterable[str | None]) -> dict[str, int]:
