@@ -15,7 +15,7 @@ from pagemill.gateway.engines.flags import parse_flags
 from pagemill.gateway.engines.launch import preview_launch
 from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
-from pagemill.stages.views import connect
+from pagemill.tables.sql import connect
 from tests.support.gpus import A100, RTX_5090, T4, fake_gpus
 from tests.support.projects import Sandbox
 

@@ -16,7 +16,7 @@ from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
 from pagemill.resources.store import StoreResource
 from pagemill.resources.vllm import VllmResource
-from pagemill.stages.views import connect
+from pagemill.tables.sql import connect
 
 project = load_project()
 build_defs(project).resolve_asset_graph()
