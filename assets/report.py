@@ -6,43 +6,47 @@ from pathlib import Path
 import dagster as dg
 import pyarrow as pa
 
-from pagemill.project.model import Project
 from pagemill.report.checks import check_names, judge
 from pagemill.stages.definition import current_definition, pinned
 from pagemill.store.display import markdown_preview
 
-from ..resources.store import StoreResource
-from .names import asset_key, dagster_name
-from .tables import plain_failures
+from .names import Names, prefixed
+from .step import Step, resource_keys
 
 _COLUMNS = dg.TableSchema([dg.TableColumn("status", "string"), dg.TableColumn("items", "int64")])
 
 
-def report_asset(project: Project, name: str) -> dg.AssetsDefinition:
-    key, dataset = asset_key(project, name, "report"), project.dataset(name)
+def report_asset(names: Names) -> dg.AssetsDefinition:
+    project, name = names.project, names.dataset
+    key, dataset = names.asset("report"), project.dataset(name)
 
     @dg.asset(
         key=key,
         description="Rates, causes, accuracy and provenance, over the partitions that are there so far.",
-        deps=[asset_key(project, name, table) for table in (dataset.chain[-1], "review")],
-        group_name=dagster_name(name),
+        deps=[names.asset(table) for table in (dataset.chain[-1], "review")],
+        group_name=names.group,
+        required_resource_keys=resource_keys(names, "store"),
         kinds={"json"},
         metadata={"dagster/column_schema": _COLUMNS},
         check_specs=[
-            dg.AssetCheckSpec(check, asset=key, description="Judged over the whole dataset.")
+            dg.AssetCheckSpec(prefixed(names.prefix, check), asset=key, description="Judged over the whole dataset.")
             for check in check_names(dataset)
         ],
     )
-    def report(context: dg.AssetExecutionContext, store: StoreResource) -> dg.MaterializeResult:
+    def report(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         from pagemill.report.build import build_report, report_url
 
-        with plain_failures(context):
-            found = build_report(pinned(store.project, name, current_definition(store.project, name)), name)
+        step = Step(context, names)
+        with step.plain_failures():
+            found = build_report(pinned(step.project, name, current_definition(step.project, name)), name)
         for note in found["notes"]:
             logging.getLogger("pagemill").warning("%s: %s", name, note)
         checks = [
             dg.AssetCheckResult(
-                check_name=one.name, passed=one.passed, description=one.message, metadata={"value": one.value}
+                check_name=prefixed(names.prefix, one.name),
+                passed=one.passed,
+                description=one.message,
+                metadata={"value": one.value},
             )
             for one in judge(dataset, found)
         ]

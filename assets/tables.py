@@ -1,25 +1,20 @@
-"""What the partitioned assets share: their declaration, their metadata and how they fail."""
+"""What the partitioned assets share: their declaration, and the steps around making a file."""
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import dagster as dg
-import pyarrow as pa
-from dagster._core.execution.backfill import BulkActionStatus
 
-from pagemill.errors import PagemillError, ServerError, UsageError
-from pagemill.project.model import Project
 from pagemill.stages.registry import STAGES
-from pagemill.stages.work import Work
-from pagemill.store.display import markdown_preview
+from pagemill.store.locks import lock
 
-from ..resources import tags
-from ..resources.store import StoreResource
-from ..resources.vllm import VllmResource
 from .checks import partition_check_specs, partition_checks
-from .names import asset_key, dagster_name, partitions
+from .metadata import column_schema, materialization, partition_metadata, totals
+from .names import Names
+from .redo import RedoConfig
+from .step import Step, resource_keys
+from .turns import finish_earlier_phases
 
 warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
 
@@ -28,70 +23,65 @@ warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckS
 class Partition:
     """What an asset is given."""
 
-    work: Work
+    step: Step
     key: str
 
     def materialize(self, table: str) -> dg.MaterializeResult:
         """Builds the table's file unless it is current."""
-        built, store = self.work.build(table, self.key), self.work.store
-        rows = store.read(table, self.key) if built.rows is None else built.rows
+        work = self.step.work
+        finish_earlier_phases(self.step, table)
+        built = work.build(table, self.key)
         return dg.MaterializeResult(
-            metadata={
-                "dagster/partition_row_count": built.footer.rows,
-                "dagster/uri": store.files.url(store.file(table, self.key)),
-                "already_current": built.rows is None,
-                **{f"status/{status}": count for status, count in built.footer.summary.get("statuses", {}).items()},
-                "preview": dg.MetadataValue.md(markdown_preview(rows)),
-            },
+            metadata=partition_metadata(work, table, self.key, built.footer) | {"already_current": built.rows is None},
             data_version=dg.DataVersion(built.footer.stamp),
-            check_results=partition_checks(self.work, table, self.key),
+            check_results=partition_checks(self.step.names, work, table, self.key),
         )
 
 
 TableFunction = Callable[[Partition], dg.MaterializeResult]
 
 
-def table_asset(project: Project, name: str, function: TableFunction) -> dg.AssetsDefinition:
+def _end_chain(step: Step, key: str, result: dg.MaterializeResult) -> Iterator[dg.MaterializeResult]:
+    """The chain's last table shows the dataset's total. `review` and its kin come with it, selected or not."""
+    work = step.work
+    unselected = [
+        materialization(asset, work, table, key, work.build(table, key).footer)
+        for table, asset in step.names.tables.items()
+        if table not in work.dataset.chain and asset not in step.selected
+    ]
+    for event in unselected:
+        step.context.log_event(event)
+    with lock(work.project, work.name, "total"):  # The UI shows the newest total, so no run may report in between.
+        yield result._replace(metadata={**(result.metadata or {}), **totals(work)})
+
+
+def table_asset(names: Names, function: TableFunction) -> dg.AssetsDefinition:
     """The function has its table's name, and its docstring is the description."""
-    table = function.__name__
-    upstream = STAGES[table].upstream(project.dataset(name))
+    table, dataset = function.__name__, names.project.dataset(names.dataset)
+    upstream, takes_redo = STAGES[table].upstream(dataset), table == dataset.status_table
 
     @dg.asset(
-        key=asset_key(project, name, table),
+        key=names.asset(table),
         description=function.__doc__,
-        deps=[asset_key(project, name, upstream)] if upstream else [],
-        partitions_def=partitions(project, name),
-        group_name=dagster_name(name),
+        deps=[names.asset(upstream)] if upstream else [],
+        partitions_def=names.partitions,
+        group_name=names.group,
         kinds={"parquet", *(["vllm"] if table == "extractions" else [])},
         metadata={
-            "dagster/column_schema": _column_schema(STAGES[table].schema(project, name)),
-            "dagster/table_name": f"{name}.{table}",
+            "dagster/column_schema": column_schema(STAGES[table].schema(names.project, names.dataset)),
+            "dagster/table_name": f"{names.dataset}.{table}",
         },
-        check_specs=partition_check_specs(project, name, table),
+        check_specs=partition_check_specs(names, table),
+        config_schema=RedoConfig.to_config_schema() if takes_redo else None,
+        required_resource_keys=resource_keys(names, "store", "vllm"),
+        dagster_type=dg.Nothing,  # The rows are in the store, so no I/O manager is given anything.
     )
-    def asset(context: dg.AssetExecutionContext, store: StoreResource, vllm: VllmResource) -> dg.MaterializeResult:
-        with plain_failures(context):
-            return function(Partition(store.work(context, name, vllm), context.partition_key))
+    def asset(context: dg.AssetExecutionContext):  # noqa: ANN202 (Dagster refuses a generator's annotation)
+        step, key = Step(context, names), context.partition_key
+        with step.plain_failures():
+            if takes_redo:
+                RedoConfig(**context.op_execution_context.op_config).mark(step.work, key)
+            result = function(Partition(step, key))
+            yield from _end_chain(step, key, result) if table == dataset.chain[-1] else [result]
 
     return asset
-
-
-def _column_schema(schema: pa.Schema) -> dg.TableSchema:
-    described = ((field, (field.metadata or {}).get(b"description", b"").decode()) for field in schema)
-    return dg.TableSchema([dg.TableColumn(field.name, str(field.type), text or None) for field, text in described])
-
-
-@contextmanager
-def plain_failures(context: dg.AssetExecutionContext) -> Iterator[None]:
-    """A fault that every partition would meet stops the whole backfill, and is not tried again."""
-    try:
-        yield
-    except (ServerError, UsageError) as error:
-        instance, run = context.instance, context.run
-        instance.add_run_tags(run.run_id, {"dagster/retry_on_asset_or_op_failure": "false"})
-        backfill = instance.get_backfill(run.tags[tags.BACKFILL]) if tags.BACKFILL in run.tags else None
-        if backfill and backfill.status is BulkActionStatus.REQUESTED:
-            instance.update_backfill(backfill.with_status(BulkActionStatus.CANCELING))
-        raise dg.Failure(str(error), allow_retries=False) from error
-    except PagemillError as error:
-        raise dg.Failure(str(error)) from error

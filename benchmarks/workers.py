@@ -18,7 +18,6 @@ import dagster as dg
 import psutil
 
 from benchmarks.tools import make_corpus
-from pagemill.pipelines.jobs import pipeline_job_name
 from tests.support.cluster import Cluster, running_cluster
 from tests.support.deploy import compose_command
 from tests.support.services import BUCKET, running_s3
@@ -59,7 +58,7 @@ class Meter:
 
 def _finished(cluster: Cluster) -> int:
     assert not cluster.instance.get_runs_count(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE])), "a run failed"
-    done = dg.RunsFilter(job_name=pipeline_job_name("pages"), statuses=[dg.DagsterRunStatus.SUCCESS])
+    done = dg.RunsFilter(job_name="pages_pipeline", statuses=[dg.DagsterRunStatus.SUCCESS])
     return cluster.instance.get_runs_count(done)
 
 

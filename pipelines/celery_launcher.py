@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import dagster as dg
-from dagster._core.launcher import CheckRunHealthResult, WorkerStatus
 from dagster_celery.launcher import CeleryRunLauncher
 
 from pagemill.errors import UsageError
+
+from ..resources.internals import CheckRunHealthResult, WorkerStatus
 
 _BEAT_EVERY_S = 3
 # Counted in the daemon's checks, 5 s apart, so neither a wrong clock nor a database outage condemns a run.

@@ -8,9 +8,6 @@ from typing import Any
 
 import dagster as dg
 from celery import Celery, Task
-from dagster._grpc.types import ExecuteRunArgs
-from dagster._serdes import unpack_value
-from dagster._utils.interrupts import capture_interrupts, setup_interrupt_handlers
 from dagster_celery.tasks import create_execute_job_task
 
 from pagemill.errors import PagemillError, UsageError
@@ -19,6 +16,7 @@ from pagemill.project.model import Project
 from pagemill.store.files import Folder
 from pagemill.store.remote import be_patient
 
+from ..resources.internals import ExecuteRunArgs, capture_interrupts, setup_interrupt_handlers, unpack_value
 from .celery_launcher import WatchfulCeleryLauncher, heartbeat
 from .definitions import build_defs
 

@@ -20,6 +20,7 @@ from pagemill.store.files import write_whole
 _MARK = "# Written by Pagemill from the project file. Remove this line to keep your own changes.\n"
 # Dagster shows its configuration in the UI and sends it with each run, so the URLs reach it by these variables.
 _DATABASE, _BROKER = "PAGEMILL_DAGSTER_DATABASE", "PAGEMILL_DAGSTER_BROKER"
+_TICKS_AT_ONCE = 8
 _ON_POSTGRES = {"storage": {"postgres": {"postgres_url": {"env": _DATABASE}}}}
 _ON_CELERY = {
     "run_launcher": {
@@ -61,9 +62,11 @@ def _configuration(project: Project) -> dict[str, Any]:
             "class": "QueuedRunCoordinator",
             "config": {"dequeue_interval_seconds": 1},
         },
+        "sensors": {"use_threads": True, "num_workers": _TICKS_AT_ONCE},
+        "schedules": {"use_threads": True, "num_workers": _TICKS_AT_ONCE},
         "run_retries": {"enabled": True, "max_retries": 3},
         # Capturing a run's output starts four more processes for each partition.
-        "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
+        "compute_logs": {"module": "dagster.core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"},
         "python_logs": {"managed_python_loggers": ["pagemill"], "python_log_level": "INFO"},
         "retention": {"sensor": {"purge_after_days": {"skipped": 2}}},
         **(_ON_POSTGRES if project.settings.postgres_url else {}),
@@ -90,7 +93,9 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     # Two processes, or two machines, that both create Dagster's tables corrupt them.
     with FileLock(home / "pagemill.lock"), database_lock(urls[_DATABASE], "setup") if urls else nullcontext():
         file, wanted = home / "dagster.yaml", _MARK + yaml.safe_dump(_configuration(project))
-        present = file.read_text() if file.exists() else _MARK
+        # Runs with no dagster.yaml beside them are someone else's instance, on Dagster's defaults.
+        is_foreign = "history" in os.listdir(home) and not home.is_relative_to(project.state_dir) and not urls
+        present = file.read_text() if file.exists() else "" if is_foreign else _MARK
         if present.startswith(_MARK) and present != wanted:
             write_whole(file, wanted.encode())
         instance = dg.DagsterInstance.from_config(str(home))

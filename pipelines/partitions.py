@@ -1,19 +1,36 @@
 """Keeps Dagster's dynamic partitions in step with the plan, which is the truth."""
 
-import time
-from contextlib import closing
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 
 import dagster as dg
+from sqlalchemy.exc import IntegrityError
 
-from pagemill.project.model import Project
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
 from pagemill.store.dataset import DatasetStore
-from pagemill.store.plan import Plan
-from pagemill.store.planner import extend_plan
+from pagemill.store.plan import Entry, Plan
 
-PLANNING_S = 20
+from ..assets.names import Names
+
 _RETIRED = "retired.json"
+
+
+def read_note(instance: dg.DagsterInstance, key: str) -> str:
+    """Notes are kept in the instance, where all of its processes find them."""
+    return instance.daemon_cursor_storage.get_cursor_values({f"pagemill/{key}"}).get(f"pagemill/{key}", "")
+
+
+def write_note(instance: dg.DagsterInstance, key: str, text: str) -> None:
+    instance.daemon_cursor_storage.set_cursor_values({f"pagemill/{key}": text})
+
+
+def add_partitions(instance: dg.DagsterInstance, names: Names, keys: Sequence[str]) -> None:
+    """Dagster looks for the keys and then inserts them, so it fails where another process adds one in between."""
+    for _ in keys:  # After each failure at least one more of them is there.
+        with suppress(IntegrityError):
+            return instance.add_dynamic_partitions(names.partitions_name, keys)
 
 
 def _retired(store: DatasetStore) -> dict[str, int]:
@@ -21,38 +38,32 @@ def _retired(store: DatasetStore) -> dict[str, int]:
     return store.files.read_json(f"{store.origin}/{_RETIRED}") or {}
 
 
-def sync_partitions(instance: dg.DagsterInstance, project: Project, name: str) -> None:
-    store = DatasetStore(project, name)
-    known, retired = instance.get_dynamic_partitions(store.origin), _retired(store)
-    planned = Plan(store).entries()
-    shown = [key for key, entry in planned.items() if retired.get(key) != entry.revision]
-    instance.add_dynamic_partitions(store.origin, sorted(set(shown) - set(known)))
-    for key in set(known) - planned.keys():
-        instance.delete_dynamic_partition(store.origin, key)
+def sync_partitions(instance: dg.DagsterInstance, names: Names) -> list[Entry]:
+    """Gives the partitions that Dagster now has. It deletes only keys that an earlier call has added."""
+    store, note = DatasetStore(names.project, names.dataset), f"partitions/{names.partitions_name}"
+    added = json.loads(read_note(instance, note) or "[]")  # before the plan, or another's newer keys would seem gone
+    known, retired = set(instance.get_dynamic_partitions(names.partitions_name)), _retired(store)
+    shown = {key: entry for key, entry in Plan(store).entries().items() if retired.get(key) != entry.revision}
+    add_partitions(instance, names, [key for key in shown if key not in known])
+    for key in known.intersection(added).difference(shown):
+        instance.delete_dynamic_partition(names.partitions_name, key)
+    if added != list(shown):
+        write_note(instance, note, json.dumps(list(shown)))
+    return list(shown.values())
 
 
-def plan_partitions(
-    instance: dg.DagsterInstance, project: Project, name: str, settle_s: float = 0, budget_s: float | None = PLANNING_S
-) -> bool:
-    """Plans for about `budget_s`, and says whether it reached the end of the source."""
-    started, finished = time.monotonic(), True
-    with closing(extend_plan(project, name, settle_s)) as entries:
-        for _ in entries:
-            if budget_s and time.monotonic() - started > budget_s:
-                finished = False
-                break
-    sync_partitions(instance, project, name)
-    return finished
+def retire_partitions(instance: dg.DagsterInstance, names: Names, before: str) -> list[str]:
+    """Takes finished partitions planned before this day out of Dagster. Their rows stay, and `run` still sees them.
 
-
-def retire_partitions(instance: dg.DagsterInstance, project: Project, name: str, before: str) -> list[str]:
-    """Takes finished partitions planned before this day out of Dagster. Their rows stay, and `run` still sees them."""
-    store = DatasetStore(project, project.origin(name))
+    The store remembers them, so the sensor of any other instance takes them out there too.
+    """
+    project = names.project
+    store = DatasetStore(project, names.origin.dataset)
     users = [other for other in project.settings.datasets if project.origin(other) == store.origin]
-    busy = {entry.key for other in users for entry in unfinished(Work(project, other))}
+    busy, retired = {entry.key for other in users for entry in unfinished(Work(project, other))}, _retired(store)
     done = {key: entry.revision for key, entry in Plan(store).entries().items() if key < before and key not in busy}
-    store.files.write_json(f"{store.origin}/{_RETIRED}", _retired(store) | done)
-    leaving = sorted(done.keys() & set(instance.get_dynamic_partitions(store.origin)))
-    for key in leaving:
-        instance.delete_dynamic_partition(store.origin, key)
-    return leaving
+    store.files.write_json(f"{store.origin}/{_RETIRED}", retired | done)
+    shown = done.keys() & set(instance.get_dynamic_partitions(names.partitions_name))
+    for key in shown:
+        instance.delete_dynamic_partition(names.partitions_name, key)
+    return sorted(shown | {key for key, revision in done.items() if retired.get(key) != revision})

@@ -7,9 +7,12 @@ import dagster as dg
 import psutil
 
 BACKFILL = "dagster/backfill"
+PARTITION = "dagster/partition"
 WILL_RETRY = "dagster/will_retry"
 COMMAND_LINE = "pagemill/command_line"
 HOLDS_ESCALATION = "pagemill/holds_escalation"
+CAUSE = "pagemill/cause"
+PHASE_DONE = "pagemill/phase_done"
 OWNER = "pagemill/owner"
 # A retry inherits its parent's tags, so these two hold the id of the run that they speak of.
 OWNED_RUN = "pagemill/owned_run"

@@ -1,5 +1,6 @@
 """The order of a run. Models that share a GPU take turns, so their work is grouped by model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -24,6 +25,12 @@ def _gpus(project: Project, name: str) -> set[str]:
     return {gpu for group in preview_launch(server).gpu_groups for gpu in group}
 
 
+def contested(project: Project, servers: Iterable[str | None]) -> set[str]:
+    """Those of the servers that must take turns with another."""
+    pairs = combinations(set(filter(None, servers)), 2)
+    return {name for pair in pairs if _gpus(project, pair[0]) & _gpus(project, pair[1]) for name in pair}
+
+
 def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
     dataset, reader = project.dataset(name), project.dataset(project.origin(name)).ocr_server
     until = (
@@ -35,8 +42,7 @@ def _own_phases(project: Project, name: str, until: str | None) -> list[Phase]:
     )
     if not dataset.asks_model or until in CONVERSION:
         return [Phase(name, reader if until != "captures" else None, until)]
-    servers = filter(None, {reader, dataset.server, dataset.escalate_to})
-    if not any(_gpus(project, one) & _gpus(project, other) for one, other in combinations(servers, 2)):
+    if not contested(project, [reader, dataset.server, dataset.escalate_to]):
         return [Phase(name, dataset.server, until)]
     return [
         *([Phase(name, reader, "markdown")] if reader else []),

@@ -53,13 +53,16 @@ class RunRequest:
             self._announce(project, name, until)
             adopt(project, name, until)
         for name in self.names(project):
-            work = Work(project, name)
-            for key, redo in self._redos(work):
-                if redo.convert and work.owner("markdown") is not work:
-                    request_redo(work.owner("markdown").store, key, Redo(convert=redo.convert))
-                    redo = Redo(ask=redo.ask)
-                if any(map(redo.touches, work.tables)):
-                    request_redo(work.store, key, redo)
+            self.mark(Work(project, name))
+
+    def mark(self, work: Work) -> None:
+        """Marks the rows to redo."""
+        for key, redo in self._redos(work):
+            if redo.convert and work.owner("markdown") is not work:
+                request_redo(work.owner("markdown").store, key, Redo(convert=redo.convert))
+                redo = Redo(ask=redo.ask)
+            if any(map(redo.touches, work.tables)):
+                request_redo(work.store, key, redo)
 
     def describe(self, project: Project) -> list[str]:
         """What the run would do. Nothing is written to the store."""
@@ -108,9 +111,7 @@ class RunRequest:
                 skipped = f"an earlier version skipped {counted(files, 'file')} that this one may read"
                 _say(f"{work.name}: {skipped}; {advice}.")
         if self.redo or self.where:
-            redos = [
-                pair for pair in rows_to_redo(work, self.redo, self.where).items() if pair[0].startswith(self.partition)
-            ]
+            redos = list(rows_to_redo(work, self.redo, self.where, self.partition).items())
             rows = sum(max(len(redo.ask), len(redo.convert)) for _, redo in redos)
             _say(f"{work.name}: {counted(rows, 'row')} to redo.")
         refreshed = refreshes(work).items() if self.refresh else ()

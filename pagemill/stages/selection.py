@@ -23,6 +23,12 @@ def unfinished(work: Work) -> list[Entry]:
     ]
 
 
+def marked_for_redo(work: Work) -> list[Entry]:
+    """The partitions with rows that wait to be made again."""
+    asked = set(redo_keys(work.store))
+    return [entry for key, entry in work.plan.entries().items() if key in asked]
+
+
 def outdated(work: Work) -> dict[str, list[str]]:
     """For each table, the partitions that another version of Pagemill or of a converter made."""
     found = {table: stage.outdated(work) for table, stage in work.stages.items() if work.owner(table) is work}
@@ -37,23 +43,34 @@ def refreshes(work: Work) -> dict[str, Redo]:
     return {key: Redo(refresh=frozenset(stale)) for key, stale in tables.items()}
 
 
-def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None) -> dict[str, Redo]:
-    """The rows with one of these statuses that meet `where`, by partition. Either may be left out."""
+def rows_to_redo(work: Work, statuses: Iterable[Status], where: str | None, prefix: str = "") -> dict[str, Redo]:
+    """The rows with one of these statuses that meet `where`, in each partition whose key begins so."""
     import duckdb
 
     from pagemill.stages.views import connect
     from pagemill.store.sql import literal, query_error, scan
 
     store, table = work.store, work.dataset.status_table
-    if not store.keys(table):
+
+    def has(name: str) -> bool:
+        return name in work.tables and any(key.startswith(prefix) for key in store.keys(name))
+
+    def files(name: str) -> str:
+        """DuckDB opens only the files whose names pass."""
+        chosen = f"starts_with(parse_filename(_file), {literal(prefix)})"
+        return f"(FROM {scan(store, name, options=_FILE)} WHERE {chosen})"
+
+    if not has(table):
         return {}
     chosen = ", ".join(map(literal, statuses))
-    rows = f"SELECT *, parse_filename(_file, true) AS _partition FROM {scan(store, table, options=_FILE)}"
-    if where and table == "extractions" and store.keys("records"):
-        rows = f"SELECT * FROM ({rows}) e LEFT JOIN {scan(store, 'records')} r ON r._id = e.id"
+    rows = f"SELECT *, parse_filename(_file, true) AS _partition FROM {files(table)}"
+    if where and table == "extractions" and has("records"):
+        rows = (
+            f"SELECT * FROM ({rows}) e LEFT JOIN (SELECT * EXCLUDE (_file) FROM {files('records')}) r ON r._id = e.id"
+        )
     failed_pages = "SELECT NULL"
-    if chosen and table == "extractions" and "markdown" in work.tables and store.keys("markdown"):
-        failed_pages = f"SELECT capture_id FROM {scan(store, 'markdown')} WHERE status IN ({chosen})"
+    if chosen and table == "extractions" and has("markdown"):
+        failed_pages = f"SELECT capture_id FROM {files('markdown')} WHERE status IN ({chosen})"
     query = f"""
         SELECT DISTINCT _partition, id, capture_id, status, coalesce(capture_id IN ({failed_pages}), false) AS lost_page
         FROM ({rows}) WHERE ({where or "true"}\n) AND ({f"status IN ({chosen}) OR lost_page" if chosen else "true"})

@@ -9,7 +9,7 @@ from pagemill.project.model import Project
 
 _MOST_WAIT_S = 30
 # With `postgres_url` these hold between machines too. A partition that two machines make only costs time.
-_SHARED = ("plan", "definition")
+_SHARED = ("plan", "definition", "total")
 
 
 def _file_lock(project: Project, dataset: str, what: str) -> BaseFileLock:
@@ -26,6 +26,16 @@ def lock(project: Project, dataset: str, what: str) -> Iterator[None]:
 
             held.enter_context(database_lock(database_url(url.get_secret_value()), f"{dataset} {what}"))
         yield
+
+
+@contextmanager
+def claim(project: Project, dataset: str, what: str, wait: bool) -> Iterator[bool]:
+    """Says whether it was taken. Without `wait` it is not, if another process of this machine has it."""
+    with ExitStack() as held:
+        taken = False
+        with suppress(Timeout):
+            taken = bool(held.enter_context(_file_lock(project, dataset, what).acquire(blocking=wait)))
+        yield taken
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Event
 
 from pagemill.project.model import Project
 from pagemill.sources.describing import Identities
@@ -35,12 +36,19 @@ def source_files(project: Project, name: str) -> Iterator[SourceFile]:
     return list_files(project.dataset(name).source, project.root, ignore=own)
 
 
-def extend_plan(project: Project, name: str, settle_s: float = 0, write: bool = True) -> Generator[Entry]:
-    """Yields each new or revised partition as it is planned. A file younger than `settle_s` waits for a later call."""
+def extend_plan(
+    project: Project, name: str, settle_s: float = 0, write: bool = True, stop: Event | None = None
+) -> Generator[Entry]:
+    """Yields each new or revised partition as it is planned. A file younger than `settle_s` waits for a later call.
+
+    Another thread may set `stop`, which leaves the rest for a later call too.
+    """
     origin = project.origin(name)
     with lock(project, origin, "plan"):
         planner = _Planner(project, origin, write)
         for file in source_files(project, origin):
+            if stop and stop.is_set():
+                return
             if not looks_unfinished(file) and not (settle_s and abs(time.time() - file.modified_at) < settle_s):
                 yield from planner.add(file)
         yield from planner.flush()

@@ -16,11 +16,13 @@ from pagemill.stages.preflight import preflight
 from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
 
+from ...assets.freshness import show_freshness, show_moved_files
+from ...assets.names import Names
 from ..definitions import build_defs
 from ..home import open_instance
-from ..jobs import report_job_name
 from ..partitions import sync_partitions
-from ..recovery import fail_abandoned_runs
+from ..recovery import busy_partitions, fail_abandoned_runs
+from ..sensors import CHECKING_S
 from .phase import PhaseRunner, Standing
 from .pool import WorkerPool
 from .worker import execute
@@ -53,19 +55,25 @@ def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]
     definitions, instance = build_defs(project), open_instance(project)
     sweep_orphans(project.state_dir)
     sweep_scratch(project.state_dir)
-    fail_abandoned_runs(instance)
+    named = {name: Names(project, name) for name in (*map(project.origin, names), *names)}
+    fail_abandoned_runs(instance, named[names[0]])
     request.prepare(project)
+    for one in named.values():
+        show_moved_files(instance, one)
     pool = WorkerPool(project)
     try:
         for phase in phases(project, names, request.until):
             work = Work(project, phase.dataset, escalates=phase.escalates)
             with bar(phase) as show:
                 PhaseRunner(instance, pool, work, phase, request.partition).run(show)
-            sync_partitions(instance, project, phase.dataset)
+            sync_partitions(instance, named[phase.dataset])
     finally:
         pool.stop()
-        fail_abandoned_runs(instance, cancelled=True)
+        fail_abandoned_runs(instance, named[names[0]], cancelled=True)
         sweep_scratch(project.state_dir)
+    if request.until or request.partition:  # It may have left partitions stale.
+        for one in named.values():
+            show_freshness(instance, one, sync_partitions(instance, one), CHECKING_S, busy_partitions(instance, one))
     return {name: _report(definitions, instance, project, name, request) for name in names}
 
 
@@ -77,5 +85,5 @@ def _report(
         return [f"The source holds no files; put some in {', '.join(project.dataset(project.origin(name)).source)}."]
     if not request.reaches_status(project.dataset(name)):
         return []
-    result = execute(definitions.resolve_job_def(report_job_name(name)), instance, {})
+    result = execute(definitions.resolve_job_def(Names(project, name).part("report")), instance, {})
     return [check.description or check.check_name for check in result.get_asset_check_evaluations() if not check.passed]

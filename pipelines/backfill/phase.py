@@ -14,10 +14,14 @@ from pagemill.errors import PagemillError, ServerError, UsageError
 from pagemill.gateway.engines.launch import preview_launch
 from pagemill.gateway.engines.resolve import resolve_engine
 from pagemill.stages.phases import Phase
+from pagemill.stages.selection import marked_for_redo
 from pagemill.stages.work import Work
 from pagemill.store.plan import Entry
 from pagemill.store.planner import extend_plan
+from pagemill.store.redo import requested_redo
 
+from ...assets.names import Names
+from ..partitions import add_partitions
 from ..recovery import fail_abandoned_runs
 from .pool import WorkerPool
 from .worker import Assignment
@@ -43,6 +47,7 @@ class PhaseRunner:
     ) -> None:
         """`prefix` chooses the partitions whose keys begin so."""
         self._instance, self._pool, self._work, self._phase, self._prefix = instance, pool, work, phase, prefix
+        self._names = Names(work.project, work.name)
         self._found: SimpleQueue[tuple[Entry, list[str]] | Exception | None] = SimpleQueue()
         self._waiting: list[tuple[float, str]] = []  # a heap of the time before which not to start, and the key
         self._items: dict[str, int] = {}
@@ -50,6 +55,7 @@ class PhaseRunner:
         self._failures: list[PagemillError] = []
         self._ended = threading.Event()
         self._wants_model = self._holds_model = False
+        self._redos_seen: set[tuple[str, str]] = set()
         self.standing = Standing()
 
     def run(self, show: Callable[[Standing, int], None]) -> None:
@@ -58,7 +64,7 @@ class PhaseRunner:
         falls_back = server and server.settings.engine != "embedded" and resolve_engine(server.settings) == "embedded"
         threading.Thread(target=self._find, daemon=True).start()
         try:
-            while self.standing.planning or self._waiting or self._pool.assignments:
+            while self.standing.planning or self._waiting or self._pool.assignments or self._find_marked():
                 self._take_found()
                 if not (falls_back and self.standing.planning):
                     if self._wants_model and not self._holds_model:
@@ -95,6 +101,16 @@ class PhaseRunner:
         except Exception as error:
             self._found.put(error)
 
+    def _find_marked(self) -> bool:
+        """A partition's run may mark rows of finished partitions to be made again. Each mark gets one turn."""
+        for entry in marked_for_redo(self._work):
+            mark = entry.key, requested_redo(self._work.store, entry.key).token
+            if entry.key.startswith(self._prefix) and mark not in self._redos_seen and self._tries[entry.key] < _TRIES:
+                self._redos_seen.add(mark)
+                if stale := self._work.stale_tables(entry, self._phase.until):
+                    self._found.put((entry, stale))
+        return not self._found.empty()
+
     def _take_found(self) -> None:
         while not self._found.empty():
             found = self._found.get()
@@ -129,7 +145,7 @@ class PhaseRunner:
     def _start_tasks(self) -> None:
         while self._waiting and self._pool.has_room and self._waiting[0][0] <= time.monotonic():
             _, key = heapq.heappop(self._waiting)
-            self._instance.add_dynamic_partitions(self._work.store.origin, [key])
+            add_partitions(self._instance, self._names, [key])
             self._pool.start(Assignment(self._phase, key))
 
     def _ended_with(self, key: str, error: PagemillError | None) -> None:
@@ -139,7 +155,7 @@ class PhaseRunner:
             return
         if isinstance(error, ServerError | UsageError):
             raise error
-        fail_abandoned_runs(self._instance)
+        fail_abandoned_runs(self._instance, self._names)
         self._tries[key] += 1
         if self._tries[key] < _TRIES:
             heapq.heappush(self._waiting, (time.monotonic() + _RETRY_PAUSE_S * self._tries[key] ** 2, key))

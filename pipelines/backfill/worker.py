@@ -18,11 +18,10 @@ from pagemill.errors import PagemillError
 from pagemill.project.model import Project
 from pagemill.stages.phases import Phase
 
-from ...assets.names import asset_key
+from ...assets.names import Names
 from ...resources import tags
 from ..cli.options import is_verbose, show_notices
 from ..definitions import build_defs
-from ..jobs import pipeline_job_name
 
 
 @dataclass(frozen=True)
@@ -48,13 +47,13 @@ def execute(
 
 def _run(definitions: dg.Definitions, instance: dg.DagsterInstance, project: Project, assignment: Assignment) -> None:
     phase, chain = assignment.phase, project.dataset(assignment.phase.dataset).chain
-    tables = chain[: chain.index(phase.until) + 1] if phase.until else ()
+    names, tables = Names(project, phase.dataset), chain[: chain.index(phase.until) + 1] if phase.until else ()
     execute(
-        definitions.resolve_job_def(pipeline_job_name(phase.dataset)),
+        definitions.resolve_job_def(names.part("pipeline")),
         instance,
         {} if phase.escalates else {tags.HOLDS_ESCALATION: "true"},
         partition_key=assignment.key,
-        asset_selection=[asset_key(project, phase.dataset, table) for table in tables] or None,
+        asset_selection=[names.asset(table) for table in tables] or None,
     )
 
 

@@ -13,7 +13,6 @@ from .options import ProjectOption, is_verbose, open_project, out
 
 app = typer.Typer()
 _WORKSPACE = b"load_from: [{python_module: {module_name: pagemill.pipelines.definitions, location_name: pagemill}}]\n"
-_TICK_LIMIT_S = "3600"  # A schedule lists the whole source, which Dagster's usual minute would cut short.
 
 
 @app.command()
@@ -30,10 +29,14 @@ def ui(
     from pagemill.stages.preflight import preflight
     from pagemill.store.files import write_whole
 
+    from ...assets.freshness import show_freshness
+    from ...assets.names import Names
     from ..definitions import build_defs
     from ..home import open_instance
-    from ..partitions import plan_partitions
-    from ..recovery import fail_abandoned_runs
+    from ..partitions import sync_partitions
+    from ..planning import PlanRun, plan_briefly
+    from ..recovery import busy_partitions, fail_abandoned_runs
+    from ..sensors import CHECKING_S
 
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
@@ -46,14 +49,18 @@ def ui(
     build_defs(loaded)
     sweep_orphans(loaded.state_dir)
     with open_instance(loaded) as instance:
-        fail_abandoned_runs(instance)
-        for name in dict.fromkeys(map(loaded.origin, loaded.settings.datasets)):
-            if not plan_partitions(instance, loaded, name):
+        for name in sorted(loaded.settings.datasets, key=lambda name: loaded.origin(name) != name):
+            names = Names(loaded, name)
+            fail_abandoned_runs(instance, names)
+            if loaded.origin(name) == name and (
+                PlanRun.newest(instance, names).takes_over or not plan_briefly(names, 0)
+            ):
                 out.print(f"{name} is large, so its planning goes on in the background.")
+            show_freshness(
+                instance, names, sync_partitions(instance, names), CHECKING_S, busy_partitions(instance, names)
+            )
     workspace = loaded.state_dir / "workspace.yaml"
     write_whole(workspace, _WORKSPACE)
-    for kind in ("SENSOR", "SCHEDULE"):
-        os.environ.setdefault(f"DAGSTER_{kind}_GRPC_TIMEOUT_SECONDS", _TICK_LIMIT_S)
     out.print(f"Starting the Dagster UI on http://{host}:{port}. Ctrl-C stops it.")
     level = "info" if is_verbose() else "warning"
     options = [

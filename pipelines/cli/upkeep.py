@@ -72,6 +72,7 @@ def retire(
     project: ProjectOption = None,
 ) -> None:
     """Take finished partitions out of Dagster, so that its UI stays quick. Their rows stay."""
+    from ...assets.names import Names
     from ..home import open_instance
     from ..partitions import retire_partitions
 
@@ -79,6 +80,5 @@ def retire(
     before = f"{datetime.now(UTC) - timedelta(days=older_than_days - 1):%Y-%m-%d}"
     with open_instance(loaded) as instance:
         for name in dict.fromkeys(map(loaded.origin, datasets or loaded.settings.datasets)):
-            out.print(
-                f"{name}: retired {counted(len(retire_partitions(instance, loaded, name, before)), 'partition')}."
-            )
+            retired = retire_partitions(instance, Names(loaded, name), before)
+            out.print(f"{name}: retired {counted(len(retired), 'partition')}.")
