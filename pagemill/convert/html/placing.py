@@ -98,9 +98,9 @@ def _is_shadow_root(template: LexborNode) -> bool:
 def _attach_shadow_root(template: LexborNode) -> list[LexborNode]:
     """Gives the host the children that a reader sees, and returns the templates among them."""
     host = template.parent
-    if host is None:
+    root = next(iter(template.template_fragments()), None)  # Inside <svg> or <math> it is no template.
+    if host is None or root is None:
         return []
-    root = template.template_fragments()[0]
     template.remove(recursive=False)
     Styles(sheets := root.css("style")).apply_all(root)
     for sheet in sheets:

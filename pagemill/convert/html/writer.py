@@ -98,7 +98,8 @@ class Writer:
     def _join_cents(self, whole: Block, cents: Block) -> None:
         """Two blocks that a style sheet sets side by side."""
         is_bare = whole.text == whole.plain and whole.size < 20 and cents.size < 8
-        if is_bare and whole.nest is cents.nest and not self._open_tables:
+        is_in_region = any(it.end == len(self._page.blocks) for it in self._page.regions[-1:])
+        if is_bare and whole.nest is cents.nest and not (self._open_tables or is_in_region):
             self.inline.parts.append(f"{whole.text}{CENTS}{cents.plain}{SHUT}")
             text = self.inline.take()[0]
             if text.startswith((f"{whole.text}.", f"{whole.text},")):
@@ -231,7 +232,7 @@ class Writer:
 
 
 def _struck(text: str) -> str:
-    return "\n".join(line and f"~~{line}~~" for line in text.replace("~~", "").split("\n"))
+    return "\n".join(line and f"~~{line.replace('~~', '')}~~" for line in text.split("\n"))
 
 
 def _has_spoken_twin(icon: LexborNode) -> bool:

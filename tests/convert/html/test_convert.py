@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import trafilatura
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pagemill.convert.html.choice import VERSION, check_converter, converter_fingerprint, converter_version
@@ -170,8 +170,12 @@ def test_the_url_changes_nothing_unless_links_are_kept():
     assert convert(PAGE, "https://a.example/1") == convert(PAGE, "https://b.example/2")
 
 
-TAGS = "a b code dd del div dl dt h1 h2 li main math nav ol option p pre select span sup table td th tr ul caption"
+TAGS = (
+    "a b code dd del div dl dt h1 h2 li main math nav ol option p pre select span sup table td th tr ul caption "
+    "sub small mfrac template slot noscript svg input form"
+)
 ATTRIBUTES = ["", " hidden", " href=/x", " class=price", " class=cents", " class=menu", " rowspan=3", " itemprop=sku"]
+ATTRIBUTES += [" shadowrootmode=open", " id=B:0", " id=S:0", " aria-label=x", " class=line-through", " selected"]
 SOUP = st.lists(
     st.one_of(
         st.builds("<{}{}>".format, st.sampled_from(TAGS.split()), st.sampled_from(ATTRIBUTES)),
@@ -191,6 +195,9 @@ JSON = st.recursive(
 )
 
 
+@example("<del><p>~~</p></del>", False, "pagemill")
+@example("<math><template shadowrootmode=open>", False, "pagemill")
+@example('<p>1</p><div class="cents menu">99</div>', False, "pagemill")
 @given(SOUP, st.booleans(), st.sampled_from(["pagemill", "full"]))
 def test_any_soup_gives_storable_text(html, links, name):
     markdown = convert(html, "https://a.example/", name=name, links=links, fallback=False).markdown
