@@ -131,7 +131,7 @@ class ExtractionRow:
     fetched_at: FetchedAt = None
     disputes: Annotated[list[DisputeCell] | None, "The fields on which a long document's parts disagree."] = None
     logprobs: Annotated[list[LogprobCell] | None, "The log probabilities of each value's tokens."] = None
-    second_read: Annotated[str | None, "The reply to the second read; empty if that failed."] = None
+    second_read: Annotated[str | None, "The reply to the second read, where there was one."] = None
     scores: Annotated[list[ScoreCell] | None, "Each value's confidence before labels calibrate it."] = None
 
 

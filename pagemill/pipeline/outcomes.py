@@ -15,7 +15,7 @@ from pagemill.text import join_pages
 
 _OUTCOME_COLUMNS = (
     *("status", "output", "prompt_tokens", "completion_tokens", "latency_s", "attempts", "input_truncated"),
-    *("model", "replica", "replayed", "confidence", "disputes"),
+    *("model", "replica", "replayed", "confidence", "disputes", "second_read"),
 )
 
 
@@ -29,7 +29,6 @@ def answered(unit: Unit, outcome: Outcome) -> Unit:
         extracted_at=datetime.fromtimestamp(outcome.extracted_at or 0, UTC),
         logprobs=merged_logprobs(outcome.value, parts) if parts else outcome.logprobs,
         grounding=None,
-        second_read=None,
         scores=None,
         escalated=False,
     )

@@ -11,10 +11,10 @@ from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.readers import ReaderOptions, read_whole
 from pagemill.errors import ItemError
 from pagemill.gateway.client import GatewayClient
-from pagemill.pipeline.asker import Asker
 from pagemill.pipeline.inference import InferenceLoop
 from pagemill.pipeline.outcomes import answered, assessed, needs_second_opinion, with_second_opinion
 from pagemill.pipeline.pages import page_row, pages_of
+from pagemill.pipeline.second_read import asker_for
 from pagemill.pipeline.servers import Servers
 from pagemill.pipeline.units import Unit, question_unit, text_units
 from pagemill.project.dataset import DatasetSettings
@@ -112,7 +112,7 @@ class Pipeline:
         """One server's outcome for each item of the prepared units."""
 
         async def ask_all(client: GatewayClient) -> list[Outcome]:
-            asker = Asker(self.task, InferenceLoop(client, sending.partition, sending.store))
+            asker = asker_for(self.task, InferenceLoop(client, sending.partition, sending.store))
             return await asker.ask_all(items, sending.fresh, sending.on_answer)
 
         return await self.servers.call(server, ask_all) if items else []

@@ -22,16 +22,18 @@ def _headline(scorer: Scorer, scores: list[Score]) -> dict[str, Any]:
 
 
 def _review_yield(scores: list[Score]) -> dict[str, Any] | None:
-    scores = sorted((one for one in scores if not one.failed), key=lambda one: (-one.flagged, -one.doubt))
+    """A failed item's status gives its errors away, so they come first and count as caught."""
+    scores = sorted(scores, key=_urgency, reverse=True)
     if not (errors := sum(one.errors for one in scores)):
         return None
-    flagged = [one for one in scores if one.flagged]
+    flagged = [one for one in scores if one.failed or one.flagged]
     caught = sum(one.errors for one in flagged)
     # Among equally doubtful values the order is chance, so each carries the group's mean.
-    ties = [[one.errors for one in tie] for _, tie in groupby(scores, lambda one: (one.flagged, one.doubt))]
+    ties = [[one.errors for one in tie] for _, tie in groupby(scores, _urgency)]
     return {
         "errors": errors,
         "caught": caught,
+        "failed": sum(one.errors for one in scores if one.failed),
         "caught_share": caught / errors,
         "reviewed_share": len(flagged) / len(scores),
         "curve": [
@@ -39,6 +41,10 @@ def _review_yield(scores: list[Score]) -> dict[str, Any] | None:
             for share in sorted({*_REVIEW_SHARES, len(flagged) / len(scores)} - {0})
         ],
     }
+
+
+def _urgency(score: Score) -> tuple[bool, bool, float]:
+    return score.failed, score.flagged, score.doubt
 
 
 def _errors_in_first(count: float, ties: list[list[int]]) -> float:

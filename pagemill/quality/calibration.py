@@ -7,6 +7,7 @@ from typing import Any
 from pagemill.digest import digest
 from pagemill.quality.confidence import log_odds, probability_of
 from pagemill.store.dataset import DatasetStore
+from pagemill.tasks.values.paths import without_indexes
 
 Targets = float | dict[str, float] | None  # `target_accuracy`
 MODEL, TEMPLATES = "model", "templates"
@@ -48,9 +49,10 @@ class Calibration:
         """That of `lines` holds for `lines.amount`."""
         if not isinstance(self.targets, dict):
             return self.targets
-        while name and name not in self.targets:
+        targets = {without_indexes(written): target for written, target in self.targets.items()}
+        while name and name not in targets:
             name = name.rpartition(".")[0]
-        return self.targets.get(name)
+        return targets.get(name)
 
     @cached_property
     def stamp(self) -> str:

@@ -46,7 +46,7 @@ class Signals:
 
     def probability(self, path: str) -> float | None:
         """The value's own, or else that of the whole row, which an answer or a template has."""
-        return _tempered(self._logprobs[path]) if path in self._logprobs else self.row.confidence
+        return tempered(self._logprobs[path]) if path in self._logprobs else self.row.confidence
 
     def score(self, path: str) -> float:
         """A row of an earlier release has none stored, and is scored on what it has."""
@@ -65,7 +65,7 @@ def is_within(path: str, outer: str) -> bool:
     return path == outer or path.startswith((f"{outer}.", f"{outer}["))
 
 
-def _tempered(cell: LogprobCell) -> float:
+def tempered(cell: LogprobCell) -> float:
     """The plain product of its tokens would doubt every long text, so the rest count at most as the worst does."""
     rest = max(_OTHER_TOKENS * (cell["sum"] - cell["lowest"]), 2 * cell["lowest"])
     return math.exp(cell["lowest"] + rest)

@@ -29,6 +29,7 @@ _CURRENCY_SIGNS = {
 }
 _UNSPACED_SCRIPTS = "\u0e00"  # from Thai on, but for the extended Latin and Greek letters, words may touch
 _NOT_ZERO = frozenset("123456789")
+_MOST_YEARS, _DATE_LENGTH = 60, 70
 _MOST_TRIES = 2000  # keeps a page of one repeated letter from costing its length for each value
 
 
@@ -181,8 +182,16 @@ class Finder:
         return (start, end) if max(place - start, end - place) < 40 else (place, place)
 
     def _date(self, value: str) -> Iterator[Span]:
-        for day in date_readings(value).values():
-            yield from self._dates.get(day, ())
+        """Most pages write the year in full, so only the text round that is read at first."""
+        days = set(date_readings(value).values())
+        years = (place for year in {day.year for day in days} for place in _places(self._text, str(year)))
+        near = [
+            (start, end)
+            for place in islice(years, _MOST_YEARS)
+            for day, start, end in dates_in(self._text, max(place - _DATE_LENGTH, 0), place + 20)
+            if day in days and start <= place < end
+        ]
+        yield from near or (span for day in days for span in self._dates.get(day, ()))
 
     @cached_property
     def _folded(self) -> str:

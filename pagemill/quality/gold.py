@@ -1,16 +1,22 @@
 """Reads a dataset's labels."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from pagemill.errors import UsageError
+from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project, suggestion
 from pagemill.sources.locations import public_name
-from pagemill.tasks.registry import TASKS, task_of
+from pagemill.tasks.registry import TASKS, model_task_of, task_of
 from pagemill.tasks.scoring import Label, Scorer
 from pagemill.tasks.values.labels import as_text, is_blank
+from pagemill.tasks.values.paths import without_indexes
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _MOST_NOTES = 20
 
@@ -32,6 +38,7 @@ def check_gold(project: Project, name: str) -> list[str]:
     for key in thresholds:
         if key not in scorer.thresholds:
             raise UsageError(f"`{key}` in dataset {name} is for task {owners[key]}, so remove it.")
+    _check_targets(dataset, name)
     gold = load_gold(project, name)
     if gold is None:
         needs = ["min_accuracy"] * bool(dataset.min_accuracy) + thresholds
@@ -43,6 +50,26 @@ def check_gold(project: Project, name: str) -> list[str]:
             advice = suggestion(wanted, gold.fields)
             raise UsageError(f"`min_accuracy` names `{wanted}`, which is no field labelled in {gold.name}; {advice}")
     return gold.notes
+
+
+def _check_targets(dataset: DatasetSettings, name: str) -> None:
+    if dataset.target_accuracy and not dataset.asks_model:
+        raise UsageError(f"`target_accuracy` in dataset {name} is for the values of records, and it has none.")
+    if isinstance(dataset.target_accuracy, dict):
+        fields = [field for column in model_task_of(dataset).record_columns() for field in _fields_in(column)]
+        for wanted in dataset.target_accuracy:
+            if without_indexes(wanted) not in fields:
+                raise UsageError(f"`target_accuracy` names `{wanted}`, which is no field; {suggestion(wanted, fields)}")
+
+
+def _fields_in(column: "pa.Field", within: str = "") -> Iterator[str]:
+    """Such as `lines` and `lines.amount`."""
+    kind = column.type
+    while hasattr(kind, "value_type"):
+        kind = kind.value_type
+    yield within + column.name
+    for place in range(kind.num_fields):
+        yield from _fields_in(kind.field(place), f"{within}{column.name}.")
 
 
 def load_gold(project: Project, name: str) -> Gold | None:

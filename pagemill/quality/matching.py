@@ -1,11 +1,10 @@
 """Finds the item that each label speaks of."""
 
-from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
 
 from pagemill.status import Status
-from pagemill.tasks.scoring import Label, Labelled, Match
-
-_KEYS = ("source", "url", "question_id", "question")
+from pagemill.tasks.scoring import Label, Labelled, Match, grouped
 
 
 def url_key(url: str) -> str:
@@ -13,53 +12,83 @@ def url_key(url: str) -> str:
     return url.partition("#")[0].rstrip("/")
 
 
+_KEYS: dict[str, Callable[[Labelled], str]] = {
+    "source": lambda item: item["source"],
+    "url": lambda item: item["url"] or "",
+    "address": lambda item: url_key(item["url"] or ""),
+    "page": lambda item: str(item["page"] or ""),
+    "question_id": lambda item: (item.get("question_id") or "").strip(),
+    "question": lambda item: (item.get("question") or "").strip(),
+}
+
+
+class _Items:
+    """Each way of narrowing them is worked out once, as all the labels may name one archive."""
+
+    def __init__(self, items: list[Labelled]) -> None:
+        self._items = items
+        self._parts: dict[str, dict[str, _Items]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._items)
+
+    def having(self, key: str, value: str) -> "_Items":
+        if key not in self._parts:
+            self._parts[key] = {name: _Items(own) for name, own in grouped(self._items, _KEYS[key]).items()}
+        return self._parts[key].get(value, _NONE)
+
+    @cached_property
+    def read(self) -> list[Labelled]:
+        return [item for item in self._items if item["status"] != Status.SKIPPED]
+
+    @cached_property
+    def identities(self) -> int:
+        """The captures of one address are visits to one item."""
+        return len(
+            {(url_key(one["url"] or one["capture_id"]), one.get("question")) for one in self.read or self._items}
+        )
+
+    @cached_property
+    def newest_capture(self) -> list[Labelled]:
+        newest = max(self.read, key=lambda item: (item["fetched_us"] or 0, item["capture_id"]))["capture_id"]
+        return sorted((item for item in self.read if item["capture_id"] == newest), key=lambda item: item["page"] or 0)
+
+
+_NONE = _Items([])
+
+
 def match_labels(labels: list[Label], items: list[Labelled]) -> tuple[list[Match], list[str]]:
     """The matches, and a description of each label that has none."""
-    index: dict[tuple[str, str], list[Labelled]] = defaultdict(list)
-    for item in items:
-        for key in _KEYS:
-            if item.get(key):
-                index[key, url_key(item[key]) if key == "url" else item[key]].append(item)
-    matches, unmatched = [], []
+    everything, matches, unmatched = _Items(items), [], []
     for label in labels:
-        found = _narrowed(label, _candidates(label, index))
+        found = _narrowed(label, _candidates(label, everything))
         if not found:
             unmatched.append(str(label))
-        elif found[0]["status"] == Status.SKIPPED:
+        elif not found.read:
             unmatched.append(f"{label}, which was skipped")
-        elif (count := len({_identity(item) for item in found})) > 1:
-            unmatched.append(f"{label}, which fits {count:,} different items")
+        elif found.identities > 1:
+            unmatched.append(f"{label}, which fits {found.identities:,} different items")
         else:
-            matches.append((label, _newest_capture(found)))
+            matches.append((label, found.newest_capture))
     return matches, unmatched
 
 
-def _candidates(label: Label, index: dict[tuple[str, str], list[Labelled]]) -> list[Labelled]:
+def _candidates(label: Label, items: _Items) -> _Items:
     names = label.names
     by_id = [("question_id", names["question_id"])] if "question_id" in names else []
-    by_url = [("url", url_key(names["url"]))] if "url" in names else []
-    keys = [*by_id, *(("source", path) for path in label.paths), *by_url]
-    return next((index[key] for key in keys or [("question", names.get("question", ""))] if key in index), [])
+    by_url = [("address", url_key(names["url"]))] if "url" in names else []
+    keys = [*by_id, *(("source", path) for path in label.paths), *by_url] or [("question", names.get("question", ""))]
+    return next(filter(None, (items.having(key, value) for key, value in keys if value)), _NONE)
 
 
-def _narrowed(label: Label, items: list[Labelled]) -> list[Labelled]:
+def _narrowed(label: Label, items: _Items) -> _Items:
     names = label.names
     if "page" in names:
-        items = [item for item in items if item["page"] is None or str(item["page"]) == names["page"]]
+        items = items.having("page", names["page"]) or items.having("page", "")
     if key := next((key for key in ("question_id", "question") if key in names), None):
-        items = [item for item in items if (item[key] or "").strip() == names[key]]
-    items = [item for item in items if item["source"] in label.paths] or items
-    if "url" in names and len({_identity(item) for item in items}) > 1:
-        alike = [item for item in items if url_key(item["url"] or "") == url_key(names["url"])]
-        items = [item for item in alike if item["url"] == names["url"]] or alike
-    return [item for item in items if item["status"] != Status.SKIPPED] or items
-
-
-def _identity(item: Labelled) -> tuple[str, str | None]:
-    """The captures of one address are visits to one item."""
-    return url_key(item["url"] or item["capture_id"]), item.get("question")
-
-
-def _newest_capture(items: list[Labelled]) -> list[Labelled]:
-    newest = max(items, key=lambda item: (item["fetched_us"] or 0, item["capture_id"]))["capture_id"]
-    return sorted((item for item in items if item["capture_id"] == newest), key=lambda item: item["page"] or 0)
+        items = items.having(key, names[key])
+    items = next(filter(None, (items.having("source", path) for path in label.paths)), items)
+    if "url" in names and items.identities > 1:
+        alike = items.having("address", url_key(names["url"]))
+        items = alike.having("url", names["url"]) or alike
+    return items

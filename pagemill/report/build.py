@@ -6,27 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from pagemill.project.model import Project
-from pagemill.quality import accuracy
-from pagemill.quality.gold import load_gold
-from pagemill.quality.matching import match_labels
+from pagemill.quality.calibration import Calibration
 from pagemill.report.checks import judge
 from pagemill.report.cost import estimate
 from pagemill.report.page import render
 from pagemill.report.provenance import provenance_of
-from pagemill.report.scan import CHANGES, MOST_GROUPS, Scan, open_scan
+from pagemill.report.quality import Quality
+from pagemill.report.scan import CHANGES, MOST_GROUPS, Scan
 from pagemill.report.speed import speed_of
 from pagemill.report.totals import Totals
+from pagemill.stages.labels import Labels
+from pagemill.stages.scanning import modest_connection
+from pagemill.stages.trust import settle
+from pagemill.stages.work import Work
 from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
+from pagemill.store.definition import stored_definition
 from pagemill.store.files import write_whole
-from pagemill.tasks.scoring import Label
-from pagemill.tasks.values.labels import alternatives
-from pagemill.text import skipped_files
 
 Report = dict[str, Any]
 
 _FORMAT_VERSION = 1
-_NAMED_ROWS = 20
 
 
 def report_url(project: Project, name: str) -> str:
@@ -46,20 +46,26 @@ def local_page(project: Project, name: str) -> Path:
 
 
 def build_report(project: Project, name: str) -> Report:
-    """Reports on whatever partitions are finished. Writes both files, and returns the JSON."""
+    """Reports on whatever partitions are finished. Writes both files, and returns the JSON.
+
+    Only here are all the labels seen together, so `evidence` and `review` are first brought up to date with them.
+    """
+    work = Work(project, name) if stored_definition(DatasetStore(project, name)) else None
+    project = work.project if work else project
+    labels = Labels(project, name)
+    calibration = settle(work, labels) if work else Calibration(project.dataset(name).target_accuracy)
     totals = Totals(project, name)
-    provenance = provenance_of(totals)
+    provenance, quality = provenance_of(totals), Quality(totals, labels, calibration)
     report = {"format_version": _FORMAT_VERSION, "created_at": datetime.now(UTC).isoformat(timespec="seconds")}
     report |= totals.as_dict() | {"funnel": _funnel(totals), "failures": _failures(totals), "provenance": provenance}
     report |= {count: totals.outcome.get(count, 0) for count in ("input_truncated", "escalated", "replayed")}
-    with open_scan(project, name) as scan:
+    with modest_connection(project, name) as connection:
+        scan = Scan(connection, project, name)
         report |= speed_of(totals, scan, provenance["server"] or {})
-        report |= _breakdowns(totals, scan)
+        report |= _breakdowns(totals, scan, quality)
         report["review"] = {"rows": 0, "items": 0, "reasons": {}} | totals.summaries["review"]
         report["review"]["examples"] = scan.doubts()
-        _add_quality(report, project, totals, scan)
-    if kinds := report["skipped_files"]:
-        report["notes"].append(f"{skipped_files(kinds)}, and not in the valid share. `captures` has each one's cause.")
+    report |= quality.keys()
     report["cost"] = _cost(project, report)
     report["min_valid_share"] = totals.dataset.min_valid_share
     report["checks"] = [vars(verdict) for verdict in judge(totals.dataset, report)]
@@ -99,47 +105,26 @@ def _failures(totals: Totals) -> list[dict[str, Any]]:
     return sorted(causes, key=lambda cause: (cause["status"] == Status.SKIPPED, -cause["count"], cause["status"]))
 
 
-def _breakdowns(totals: Totals, scan: Scan) -> Report:
-    groups = {key: scan.breakdown(key) for key in MOST_GROUPS}
-    report: Report = {f"{key}s": scan.count_of(key) for key in groups}
+def _breakdowns(totals: Totals, scan: Scan, quality: Quality) -> Report:
+    report: Report = {f"{key}s": scan.count_of(key) for key in MOST_GROUPS}
+    for key in MOST_GROUPS:
+        labelled = quality.by(key)
+        groups = report[f"by_{key}"] = scan.breakdown(key, labelled)
+        for name in labelled.keys() & groups.keys():
+            groups[name]["quality"] = labelled[name]
+            groups[name]["health"] *= _share_right(labelled[name])
+    report["by_site"] = dict(sorted(report["by_site"].items(), key=lambda pair: pair[1]["health"]))
     if totals.dataset.json_schema is not None:
-        rates, changes = scan.fill_rates(), scan.changes_by_day()
-        report["fill_rate"] = rates["all"].get("all", {})
+        changes = scan.changes_by_day()
+        report["fill_rate"] = scan.fill_rate()
         report["pages"] = {change: sum(day[change] for day in changes.values()) for change in CHANGES}
-        for key, named in groups.items():
-            for name, group in named.items():
-                group["fill_rate"] = rates[key].get(name, {})
-        for day, group in groups["day"].items():
+        for day, group in report["by_day"].items():
             group["pages"] = changes.get(day, dict.fromkeys(CHANGES, 0))
-    return report | {f"by_{key}": named for key, named in groups.items()}
+    return report
 
 
-def _add_quality(report: Report, project: Project, totals: Totals, scan: Scan) -> None:
-    scorer, gold = totals.task.scorer, load_gold(project, totals.store.name)
-    matches, report["notes"] = [], []
-    if gold:
-        matches, unmatched = match_labels(gold.labels, scan.labelled_items(gold.labels))
-        report["gold"] = {
-            "rows": len(gold.labels),
-            "unmatched": len(unmatched),
-            "unmatched_rows": unmatched[:_NAMED_ROWS],
-        }
-        report["notes"] += gold.notes
-        if unmatched and report["items"]:
-            report["notes"].append(
-                f"{gold.name}: {len(unmatched):,} of {len(gold.labels):,} rows match no item and are not scored, "
-                f"such as {'; '.join(unmatched[:3])}."
-            )
-    if "answers" in scorer.capture_columns:
-        in_gold = {items[0]["id"] for _, items in matches}
-        own = ((alternatives(item["answers"]), item) for item in scan.labelled_items(None) if item["id"] not in in_gold)
-        matches += [(Label({"answer": answers}), [item]) for answers, item in own if answers]
-    if scores := scorer.score(matches):
-        report["quality"] = accuracy.quality_of(scorer, scores)
-        for key in MOST_GROUPS:
-            for name, figures in accuracy.headlines_by(key, scorer, scores).items():
-                if name in report[f"by_{key}"]:
-                    report[f"by_{key}"][name]["quality"] = figures
+def _share_right(figures: Report) -> float:
+    return max(1 - figures["cer"], 0) if "cer" in figures else figures.get("accuracy", figures.get("anls", 1))
 
 
 def _cost(project: Project, report: Report) -> dict[str, Any] | None:

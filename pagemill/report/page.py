@@ -6,6 +6,8 @@ from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
+from pagemill.report.totals import STAGE_WORDS
+
 _CAUSES = {
     "skipped": "Not a page, such as a redirect or a stylesheet. Counted apart from the valid share.",
     "unreadable": "Could not be decoded, or is past a limit.",
@@ -17,6 +19,14 @@ _CAUSES = {
     "server_error": "The server kept failing. pagemill run --retry-failed asks again.",
     "timeout": "No reply came in time. pagemill run --retry-failed asks again.",
     "crashed_server": "It kills the engine, so it is not sent again.",
+}
+
+_STEPS = {
+    "captures": "items found in the source",
+    "usable": "of them that could be used",
+    "pages with text": "pages with text (a document has several)",
+    "valid replies": "valid replies, or “no record”",
+    "records": "records (a reply may hold several)",
 }
 
 
@@ -53,4 +63,4 @@ def render(report: dict[str, Any]) -> str:
     )
     environment.filters |= {"share": _share, "number": _number, "plain": _plain}
     template = environment.get_template("report.html.j2")
-    return template.render(report, charts=draw_charts(report), causes=_CAUSES)
+    return template.render(report, charts=draw_charts(report), causes=_CAUSES, steps=_STEPS, stages=STAGE_WORDS)

@@ -1,54 +1,23 @@
 """The figures that footers cannot hold, from a scan of a few narrow columns."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from collections.abc import Collection
 from typing import Any
 
 import duckdb
 
-from pagemill.errors import PagemillError
 from pagemill.project.model import Project
-from pagemill.quality.matching import url_key
 from pagemill.sources.settings import Wanted
-from pagemill.stages.views import connect
+from pagemill.stages.scanning import as_column, rows_of, site_and_day
 from pagemill.status import Status
 from pagemill.store.sql import identifier, literal
 from pagemill.tasks.registry import model_task_of, task_of
-from pagemill.tasks.schema.text import storable
-from pagemill.tasks.scoring import Label, Labelled
 
 Row = dict[str, Any]
 
-MOST_GROUPS = {"site": 50, "day": 366}
+MOST_GROUPS = {"site": 1000, "day": 366}
 _DOUBTS = 60
 CHANGES = ("new", "changed", "reused")
 _ASKED = "attempts > 0 AND replayed IS NOT TRUE"
-
-
-def _groups(url: str = "url", fetched_at: str = "fetched_at") -> str:
-    host = rf"regexp_extract({url}, '^\w+://(?:[^/@]*@)?(?:www\.)?([^/:?#]+)', 1)"
-    site = f"coalesce(nullif(lower({host}), ''), '(no address)')"
-    return f"{site} AS site, coalesce({fetched_at}::DATE::VARCHAR, '(no date)') AS day"
-
-
-def _column(values: list[Any], kind: str) -> str:
-    """Values as SQL. Handing them over through Arrow would import pandas where it is installed, which takes 1 s."""
-    return f"""unnest(from_json({literal(json.dumps(values))}, '["{kind}"]'))"""
-
-
-@contextmanager
-def open_scan(project: Project, name: str) -> Iterator["Scan"]:
-    try:
-        with TemporaryDirectory(prefix="pagemill-report-") as spill, connect(project, [name]) as connection:
-            # The report is built beside the runs, so it takes little of the machine.
-            connection.execute(f"SET threads = 2; SET memory_limit = '512MB'; SET temp_directory = {literal(spill)}")
-            yield Scan(connection, project, name)
-    except (duckdb.IOException, duckdb.InvalidInputException) as error:
-        cause = str(error).splitlines()[0]
-        raise PagemillError(f"A table of {name} cannot be read ({cause}); `pagemill run` makes it again.") from error
 
 
 class Scan:
@@ -62,12 +31,13 @@ class Scan:
             asked = f"""if({_ASKED}, latency_s, NULL) AS latency_s, epoch_us(extracted_at) AS ended_us,
                 hash(input_digest) AS page_hash, input_digest IS NOT NULL AS has_text,
                 hash(coalesce(url, id), page) AS address, fetched_at"""
-        connection.execute(f"CREATE TEMP TABLE items AS SELECT {_groups()}, status, {asked} FROM {self._outcomes}")
+        doubted = f"hash(id) IN (SELECT hash(id) FROM {self._schema}.review) AS doubted"
+        connection.execute(f"""
+            CREATE TEMP TABLE items AS SELECT {site_and_day()}, status, {asked}, {doubted} FROM {self._outcomes}""")
+        self._fields = self._count_filled()
 
     def _rows(self, query: str) -> list[Row]:
-        result = self._connection.execute(query)
-        names = [column[0] for column in result.description]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return rows_of(self._connection, query)
 
     def latency(self) -> Row:
         quantiles = ", ".join(f"quantile_cont(latency_s, 0.{rank}) AS p{rank}" for rank in (50, 90, 95, 99))
@@ -89,7 +59,9 @@ class Scan:
     def replies_by_step(self, starts: list[int], elapsed: list[int], step_us: float, steps: int) -> list[Row]:
         """The replies in each step of a clock that runs only from each start on, and reads `elapsed` there."""
         return self._rows(f"""
-            WITH spells AS (SELECT {_column(starts, "BIGINT")} AS start_us, {_column(elapsed, "BIGINT")} AS elapsed_us)
+            WITH spells AS (
+                SELECT {as_column(starts, "BIGINT")} AS start_us, {as_column(elapsed, "BIGINT")} AS elapsed_us
+            )
             SELECT least(floor((ended_us - start_us + elapsed_us) / {step_us:e}), {steps - 1})::INT AS step,
                    count(*) AS items, count_if(status IN ('valid', 'no_record')) AS valid, avg(latency_s) AS latency_s
             FROM items ASOF JOIN spells ON ended_us >= start_us WHERE latency_s IS NOT NULL GROUP BY ALL""")
@@ -110,78 +82,78 @@ class Scan:
     def count_of(self, key: str) -> int:
         return self._rows(f"SELECT count(DISTINCT {key}) AS groups FROM items")[0]["groups"]
 
-    def breakdown(self, key: str) -> dict[str, Row]:
-        """The largest sites, or the latest days."""
-        order = "items DESC, site" if key == "site" else "day DESC"
+    def breakdown(self, key: str, labelled: Collection[str] = ()) -> dict[str, Row]:
+        """The latest days; or the worst sites, with all that have labels. Each has its fill rate, if there is one."""
+        good = ", ".join(literal(status) for status in self._task.good)
+        valid = f"count_if(status IN ({good})) / nullif(count_if(status != '{Status.SKIPPED}'), 0)"
         self._connection.execute(f"""
-            CREATE TEMP TABLE top_{key} AS
-            SELECT {key}, count(*) AS items FROM items GROUP BY ALL ORDER BY {order} LIMIT {MOST_GROUPS[key]}""")
+            CREATE TEMP TABLE by_{key} AS
+            SELECT *, coalesce(valid, 1) * coalesce(list_avg(shares), 1) * (1 - to_review / items / 2) AS health
+            FROM (SELECT {key}, count(*) AS items, {valid} AS valid, count_if(doubted) AS to_review
+                  FROM items GROUP BY ALL)
+            LEFT JOIN (SELECT {key}, shares FROM filled) USING ({key})""")
+        order = "health, items DESC, site" if key == "site" else "day DESC"
         rows = self._rows(f"""
-            SELECT {key}, count(*) AS items, histogram(status) AS statuses,
-                   quantile_cont(latency_s, [0.5, 0.95]) AS times
-            FROM items SEMI JOIN top_{key} USING ({key}) GROUP BY {key} ORDER BY {order}""")
+            WITH chosen AS (
+                (FROM by_{key} ORDER BY {order} LIMIT {MOST_GROUPS[key]})
+                UNION FROM by_{key} WHERE {key} IN (SELECT {as_column([*labelled], "VARCHAR")})
+            ), timed AS (
+                SELECT {key}, histogram(status) AS statuses, quantile_cont(latency_s, [0.5, 0.95]) AS times
+                FROM items SEMI JOIN chosen USING ({key}) GROUP BY {key}
+            )
+            FROM chosen JOIN timed USING ({key}) ORDER BY {order}""")
         return {
             row[key]: {
                 "items": row["items"],
                 "statuses": row["statuses"],
                 "valid_share": self._task.valid_share(row["statuses"]),
+                "to_review": row["to_review"],
+                "health": row["health"],
                 "latency_s": dict(zip(("p50", "p95"), row["times"] or (None, None), strict=True)),
             }
+            | ({"fill_rate": self._by_field(row["shares"])} if self._fields else {})
             for row in rows
         }
 
-    def fill_rates(self) -> dict[str, dict[str, dict[str, float]]]:
-        """For `all`, `site` and `day`, each group's share of records with a value, by field. Follows `breakdown`."""
-        stored = {row["column_name"]: row["column_type"] for row in self._rows(f"DESCRIBE {self._schema}.records")}
-        fields = [field.name for field in model_task_of(self._dataset).record_columns() if field.name in stored]
-        rates: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+    def fill_rate(self) -> dict[str, float]:
+        """Each field's share of records with a value."""
+        rows = self._rows("SELECT shares FROM filled WHERE site IS NULL AND day IS NULL")
+        return self._by_field(rows[0]["shares"] if rows else None)
+
+    def _by_field(self, shares: list[float] | None) -> dict[str, float]:
+        return dict(zip(self._fields, shares, strict=True)) if shares else {}
+
+    def _count_filled(self) -> list[str]:
+        """Makes the table `filled`, and gives the fields that its `shares` are of."""
+        fields, stored = [], {}
+        if self._dataset.json_schema is not None:
+            stored = {row["column_name"]: row["column_type"] for row in self._rows(f"DESCRIBE {self._schema}.records")}
+            fields = [field.name for field in model_task_of(self._dataset).record_columns() if field.name in stored]
+        if not fields:
+            self._connection.execute("CREATE TEMP TABLE filled (site VARCHAR, day VARCHAR, shares DOUBLE[])")
+            return []
         # A record may have fields named site and day itself, so the groups come from a subquery of their own.
         filled = ", ".join(f"{_has_value(identifier(name), stored[name])} AS f{n}" for n, name in enumerate(fields))
         shares = ", ".join(f"avg(f{n}::INT)" for n in range(len(fields)))
-        query = f"""
-            SELECT site, day, [{shares}] AS shares
-            FROM (SELECT {_groups("r._url", "r._fetched_at")}, {filled} FROM {self._schema}.records r)
-            GROUP BY GROUPING SETS ((), site, day)
-            HAVING count(*) > 0 AND (site IS NULL OR site IN (SELECT top_site.site FROM top_site))"""
-        for row in self._rows(query) if fields else ():
-            key = next((key for key in MOST_GROUPS if row[key] is not None), "all")
-            rates[key][row.get(key, "all")] = dict(zip(fields, row["shares"], strict=True))
-        return rates
+        self._connection.execute(f"""
+            CREATE TEMP TABLE filled AS SELECT site, day, [{shares}] AS shares
+            FROM (SELECT {site_and_day("r._url", "r._fetched_at")}, {filled} FROM {self._schema}.records r)
+            GROUP BY GROUPING SETS ((), site, day) HAVING count(*) > 0""")
+        return fields
 
     def doubts(self) -> list[Row]:
-        """A sample of the review table in which every field has its turn. An answer stands beside its question."""
+        """The most doubtful rows of review, where every field has its turn. An answer stands beside its question."""
         rows, context = f"{self._schema}.review", "context"
         if self._dataset.wanted is Wanted.QUESTIONS:
             rows += f" LEFT JOIN (SELECT id, question FROM {self._schema}.captures) USING (id)"
             context = "question"
+        shown = f"id, source, url, field, value := left(value, 300), confidence, reason, context := {context}"
+        lowest = f"min_by(struct_pack({shown}), (coalesce(confidence, 0), id, field), {_DOUBTS // 3})"
+        # Unlike a window, this holds only the rows that it gives.
         return self._rows(f"""
-            SELECT id, source, url, field, left(value, 300) AS value, reason, {context} AS context FROM {rows}
-            QUALIFY row_number() OVER (PARTITION BY regexp_replace(field, '\\[\\d+\\]', '', 'g') ORDER BY id, field)
-                <= {_DOUBTS // 3}
-            ORDER BY id, field LIMIT {_DOUBTS}""")
-
-    def labelled_items(self, labels: list[Label] | None) -> list[Labelled]:
-        """The rows that these labels may speak of; with none, the questions that carry their own answers."""
-        scorer, rows = self._task.scorer, self._outcomes
-        columns = ", ".join((*scorer.columns, *scorer.capture_columns))
-        if scorer.capture_columns:
-            captures = f"SELECT id AS capture_id, {', '.join(scorer.capture_columns)} FROM {self._schema}.captures"
-            rows = f"{rows} JOIN ({captures}) USING (capture_id)"
-        wanted = f"len(answers) > 0 AND status != '{Status.SKIPPED}'"
-        if labels is not None:
-            names = {name for label in labels for name in (*label.paths, *label.names.values())}
-            names |= {url_key(label.names["url"]) for label in labels if "url" in label.names}
-            listed = _column([*map(storable, names)], "VARCHAR")
-            self._connection.execute(f"CREATE OR REPLACE TEMP TABLE named AS SELECT {listed}")
-            keys = [
-                "source",
-                "rtrim(split_part(url, '#', 1), '/')",
-                *{*scorer.capture_columns} & {*scorer.naming_columns},
-            ]
-            wanted = " OR ".join(f"{key} IN (FROM named)" for key in keys)
-        return self._rows(f"""
-            SELECT id, capture_id, source, url, page, status, epoch_us(fetched_at) AS fetched_us, {_groups()}, {columns}
-            FROM {rows} WHERE {wanted}""")
+            SELECT unnest(doubt) FROM (
+                SELECT unnest({lowest}) AS doubt FROM {rows} GROUP BY regexp_replace(field, '\\[\\d+\\]', '', 'g')
+            ) ORDER BY doubt.confidence NULLS FIRST, doubt.id, doubt.field LIMIT {_DOUBTS}""")
 
 
 def _has_value(column: str, kind: str) -> str:

@@ -16,23 +16,25 @@ def speed_of(totals: Totals, scan: Scan, manifest: dict[str, Any]) -> dict[str, 
     intervals = totals.intervals(totals.dataset.status_table)
     times: dict[str, Any] = {
         "active_s": totals.active_s,
+        "working_s": totals.working_s,
         "elapsed_s": (intervals[-1][1] - intervals[0][0]) / MICROSECONDS if intervals else 0.0,
     }
+    per_hour = totals.overall_per_s(3600 * totals.worked_on[0])
     if not totals.dataset.asks_model:
-        pages = totals.outcome.get("rows", 0) - totals.statuses.get("skipped", 0)
-        return times | {"pages_per_hour": totals.per_s(3600 * pages), "timeline": _timeline_of_files(totals)}
+        return times | {"pages_per_hour": per_hour, "timeline": _timeline_of_files(totals)}
     asked, latency = totals.asked, scan.latency()
     items = sum(asked.get("statuses", {}).values())
     slots = manifest.get("max_in_flight", 0) * manifest.get("replicas", 1) or None
     if totals.dataset.wanted is Wanted.QUESTIONS:
         times["pages_per_item"] = scan.pages_per_question()
-        times["questions_per_hour"] = totals.per_s(3600 * items)
-        times["pages_per_hour"] = totals.per_s(3600 * items * (times["pages_per_item"] or 0))
+        times["questions_per_hour"] = per_hour
+        times["pages_per_hour"] = per_hour and per_hour * (times["pages_per_item"] or 0)
     elif extractions := totals.outcome.get("rows"):
         times["pages_per_item"] = max(totals.summaries["markdown"].get("rows", 0) / extractions, 1)
     return times | {
         "items_asked": items,
-        "items_per_hour": totals.per_s(3600 * items),
+        "items_per_hour": per_hour,
+        "model_valid_per_s": totals.per_s(totals.good(asked)),
         "requests": asked.get("requests", 0),
         "tokens": {kind: asked.get(f"{kind}_tokens", 0) for kind in ("prompt", "completion")},
         "latency_s": latency,

@@ -8,6 +8,14 @@ from pagemill.stages.definition import pending_change
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.plan import Plan
 
+_HEADLINES = ("accuracy", "fields", "anls", "exact_match", "cer", "labels", "audited", "accepted")
+
+
+def reported_quality(store: DatasetStore) -> dict[str, Any]:
+    """The headline figures on labels, as the last report has them. To score them anew would need a scan."""
+    quality = (store.files.read_json(store.report_file("json")) or {}).get("quality", {})
+    return {key: quality[key] for key in _HEADLINES if key in quality}
+
 
 def standing(project: Project, name: str) -> dict[str, Any]:
     store, totals = DatasetStore(project, name), dataset_totals(project, name)
@@ -21,5 +29,6 @@ def standing(project: Project, name: str) -> dict[str, Any]:
         "items_left": left,
         "seconds_left": left / rate if rate else None,
         "days": sorted({key.rpartition("-")[0] for key in entries}),
+        "quality": reported_quality(store),
         "changed": change.keys if change else [],
     }

@@ -1,14 +1,24 @@
 """What the footers of a dataset add up to. No row is read."""
 
+from functools import cached_property
 from typing import Any
 
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
+from pagemill.quality.calibration import TEMPLATES, group_of
 from pagemill.stages.registry import stages_of
+from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.footer import Footer
 from pagemill.store.summary import MICROSECONDS, Summary, merge, seconds_in, union
 from pagemill.tasks.registry import task_of
+
+STAGE_WORDS = {
+    "captures": "reading the source",
+    "markdown": "conversion",
+    "extractions": "the model",
+    "records": "writing",
+}
 
 
 def interval_of(footer: Footer) -> list[int] | None:
@@ -44,12 +54,35 @@ class Totals:
         return seconds_in(self.intervals(self.dataset.status_table))
 
     def per_s(self, count: float) -> float | None:
+        """Over the time of the stage that says how each item ended."""
         return count / self.active_s if self.active_s else None
+
+    @property
+    def worked_on(self) -> tuple[int, int]:
+        """The items that the rates count, and the good ones among them. A replayed reply is in neither."""
+        if not self.dataset.asks_model:
+            return self.outcome.get("rows", 0) - self.statuses.get(Status.SKIPPED, 0), self.good(self.outcome)
+        served = sum(count for model, count in self.outcome.get("models", {}).items() if group_of(model) == TEMPLATES)
+        return sum(self.asked.get("statuses", {}).values()) + served, self.good(self.asked) + served
+
+    @cached_property
+    def working_s(self) -> float:
+        """With reading and conversion. Those of an item whose reply was replayed are left out, as that item is."""
+        spells = union((one for table in self._own_chain if table != "records" for one in self.intervals(table)), 0)
+        answered = sum(self.outcome.get("models", {}).values())
+        share = min(self.worked_on[0] / answered, 1) if answered else 1
+        return self.active_s + (seconds_in(spells) - self.active_s) * share
+
+    def overall_per_s(self, count: float) -> float | None:
+        return count / self.working_s if self.working_s and self.worked_on[0] else None
+
+    @property
+    def _own_chain(self) -> list[str]:
+        return [table for table in self.dataset.chain if self.store.owner(table) == self.store.name]
 
     def as_dict(self) -> dict[str, Any]:
         dataset = self.dataset
-        own = [table for table in dataset.chain if self.store.owner(table) == self.store.name]
-        stages = {table: seconds_in(self.intervals(table)) for table in own}
+        stages = {table: seconds_in(self.intervals(table)) for table in self._own_chain}
         return {
             "dataset": self.store.name,
             "task": dataset.task,
@@ -58,7 +91,7 @@ class Totals:
             "valid": self.good(self.outcome),
             "valid_share": self.task.valid_share(self.statuses),
             "skipped_files": _commonest_first(self.summaries["captures"].get("skipped_files", {})),
-            "valid_per_s": self.per_s(self.good(self.asked if dataset.asks_model else self.outcome)),
+            "valid_per_s": self.overall_per_s(self.worked_on[1]),
             "partitions": len(self.footers[dataset.chain[-1]]),
             "stage_seconds": stages,
             "limiting_stage": max(stages, key=stages.__getitem__) if any(stages.values()) else None,

@@ -44,7 +44,7 @@ class Evidence(Stage):
         task, standard = model_task_of(work.dataset), Standard(work.dataset.min_confidence, work.calibration)
         valid = [row for row in work.rows("extractions", key) if row.status is Status.VALID]
         corrections, rows, unmeasured = corrected_items(task, work.store, key), [], 0
-        for row, pages in with_pages(valid, [work.rows("markdown", key)] if "markdown" in work.tables else []):
+        for row, pages in with_pages(valid, work.page_batches(key) if "markdown" in work.tables else []):
             value = task.value_of(row.output or "")
             if row.scores is None:  # An earlier release took each value's first place.
                 row = replace(row, grounding=grounded_in(pages, value, work.dataset))
@@ -53,8 +53,7 @@ class Evidence(Stage):
                 found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
             rows += found
             unmeasured += bool(found) and row.logprobs is None and row.confidence is None
-        provenance = {"calibration": work.calibration.stamp, "without_probabilities": unmeasured}
-        return Made(to_table(rows, EvidenceRow), provenance)
+        return Made(to_table(rows, EvidenceRow), {"without_probabilities": unmeasured})
 
     def summarize(self, rows: pa.Table) -> Summary:
         """For each group and field, its values, those that were found, and those accepted with no person's word."""

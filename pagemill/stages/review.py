@@ -34,13 +34,14 @@ class Review(Stage):
         return "evidence" if "records" in dataset.chain else dataset.status_table
 
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
-        return digest(with_log(upstream, work.store, key), stamps(work, key, "markdown", "extractions"))
+        read = stamps(work, key, "markdown", "extractions")
+        return digest(with_log(upstream, work.store, key), read, _calibration(work))
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         rows: list[ReviewRow] = []
 
         def batches() -> Iterator[list[PageRow]]:
-            for pages in [work.rows("markdown", key, without=["blocks", "words"])] if "markdown" in work.tables else ():
+            for pages in work.page_batches(key, without=["blocks", "words"]) if "markdown" in work.tables else ():
                 rows.extend(page_doubts(pages))
                 yield pages
 
@@ -51,11 +52,17 @@ class Review(Stage):
         for row, pages in with_pages(extractions, batches()):
             rows += item_doubts(row, doubted.get(row.id, ()), pages)
         seen = dismissed(work.store, key)
-        return Made(to_table([row for row in rows + lapsed if not (seen and doubt_key(row) in seen)], ReviewRow))
+        rows = [row for row in rows + lapsed if not (seen and doubt_key(row) in seen)]
+        return Made(to_table(rows, ReviewRow), {"calibration": _calibration(work)})
 
     def summarize(self, rows: pa.Table) -> Summary:
         reasons = counts(reason.partition(":")[0] for reason in rows["reason"].to_pylist())
         return {"reasons": reasons, "items": len(rows["id"].unique())}
+
+
+def _calibration(work: "Work") -> str | None:
+    """In the footer of the last table, it shows at a glance which partitions are behind the labels."""
+    return work.calibration.stamp if "evidence" in work.tables else None
 
 
 def _values_in_doubt(work: "Work", key: str) -> tuple[dict[str, list[EvidenceRow]], list[ReviewRow]]:

@@ -30,7 +30,6 @@ class AnswerScorer(Scorer):
     thresholds = {"min_anls": "ANLS", "min_exact_match": "Exact match"}
     naming_columns = ("file", "url", "page", "question_id", "question")
     aliases = {"answers": "answer", "image": "file"}
-    columns = ("output", "confidence")
     capture_columns = ("question_id", "question", "question_types", "answers")
 
     def fields(self) -> list[str]:
@@ -41,10 +40,9 @@ class AnswerScorer(Scorer):
 
     def _score(self, label: Label, item: Labelled) -> Score:
         references, answer = label.values["answer"], item["output"] if item["status"] == Status.VALID else None
-        confidence = 1.0 if item["confidence"] is None else item["confidence"]
         errors = 1 - int(exact_match(answer, references))
-        doubts = {"flagged": confidence < self.settings.min_confidence, "doubt": 1 - confidence}
-        return Score(item, "answer", references, answer, errors, 1, anls(answer, references), answer is None, **doubts)
+        values = () if answer is None else (("", not errors),)
+        return Score(item, "answer", references, answer, errors, 1, anls(answer, references), answer is None, values)
 
     def headline(self, scores: list[Score]) -> dict[str, Any]:
         return {"anls": statistics.fmean(one.similarity for one in scores), "exact_match": share_right(scores)}

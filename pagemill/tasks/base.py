@@ -86,6 +86,10 @@ class ModelTask(Task):
     async def judge(self, reply: Reply, server: ServerInfo) -> Outcome:
         """Of a reply that came to its end."""
 
+    def reworded(self, server: ServerInfo) -> "ModelTask | None":
+        """The same question put in another way, for a second read."""
+        return None
+
     async def merge(self, values: list[Any]) -> Outcome:
         """One outcome from the values of a document's parts."""
         raise NotImplementedError

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class ExtractTask(ModelTask):
-    own_keys = ("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream")
+    own_keys = ("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream", "second_read")
     needs_schema = True
     merges_parts = True
     scorer_type = FieldScorer
@@ -73,6 +73,16 @@ class ExtractTask(ModelTask):
                 outcome.output = json.dumps(verdict.value)  # Without its fence, so that a valid `output` always parses.
         return outcome
 
+    def reworded(self, server: ServerInfo) -> "ExtractTask | None":
+        """It asks for the fields in reverse order, which a schema with one field does not have."""
+        schema = _backwards(self.settings.json_schema)
+        other = ExtractTask(self.settings.model_copy(update={"json_schema": schema}))
+        if other._slots == self._slots:
+            return None
+        if server.structured_output == "json_schema":  # The grammar alone sets the order, so the prompt can stay.
+            other._slots = self._slots
+        return other
+
     async def merge(self, values: list[Any]) -> Outcome:
         output = json.dumps(self.schema.merge(values))
         verdict = await self.verdict(output, lenient=False)
@@ -99,3 +109,11 @@ class ExtractTask(ModelTask):
 
     def records(self, row: ExtractionRow, capture: CaptureRow) -> list[dict[str, Any]]:
         return self.schema.rows(self.value_of(row.output or ""))
+
+
+def _backwards(node: Any, keyword: str = "") -> Any:
+    if isinstance(node, list):
+        return node[::-1] if keyword == "required" else list(map(_backwards, node))
+    if not isinstance(node, dict):
+        return node
+    return {key: _backwards(node[key], key) for key in (reversed(node) if keyword == "properties" else node)}

@@ -1,7 +1,7 @@
 """The scores of task extract: each labelled field is right or wrong."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -10,9 +10,9 @@ from typing import Any
 from pagemill.status import Status
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.schema.text import Path
 from pagemill.tasks.scoring import (
     Differences,
-    Label,
     Labelled,
     Match,
     Score,
@@ -23,12 +23,15 @@ from pagemill.tasks.scoring import (
     share_right,
 )
 from pagemill.tasks.values.labels import Doubts, read_column
-from pagemill.tasks.values.similarity import same_value
+from pagemill.tasks.values.pairing import judged_leaves, pair_up
+from pagemill.tasks.values.paths import spell
+from pagemill.tasks.values.similarity import likenesses, same_value
+
+_Wanted = dict[str, list[Any]]  # for each field, the values that count as right
 
 
 class FieldScorer(Scorer):
     measure = "fields"
-    columns = ("output", "grounding", "incomplete", "input_truncated")
 
     @cached_property
     def _places(self) -> dict[str, Place]:
@@ -50,24 +53,36 @@ class FieldScorer(Scorer):
 
     def score(self, matches: list[Match]) -> list[Score]:
         scores = []
-        for together in grouped(matches, lambda match: tuple(item["id"] for item in match[1])).values():
-            records = _records(together[0][1], self.settings.records_from)
-            for label, record in _pair_up([label for label, _ in together], records):
-                scores += (self._score(record, field, accepted) for field, accepted in label.values.items())
+        for together in grouped(matches, lambda match: (match[1][0]["id"], len(match[1]))).values():
+            wholes = [_Record(item, _reply_of(item)) for item in together[0][1]]
+            for record, wanted in self._pairs([label.values for label, _ in together], wholes):
+                scores += (self._score(record, field, accepted) for field, accepted in wanted.items())
         return scores
 
-    def _score(self, record: "_Record", field: str, accepted: list[Any]) -> Score:
-        item = record.item
-        return Score(
-            item,
-            field,
-            accepted,
-            record.look_up(field)[0],
-            errors=int(not record.is_right(field, accepted)),
-            failed=item["status"] not in self.good,
-            flagged=record.is_doubted(field) or bool(item["incomplete"]),
-            doubt=bool(item["input_truncated"]),
+    def _pairs(self, labels: list[_Wanted], wholes: list["_Record"]) -> Iterator[tuple["_Record", _Wanted]]:
+        """A label that no element is left for takes the whole reply. An element that no label is left for is wrong."""
+        name = self.settings.records_from or ""
+        own = {*Place.of(self.settings.json_schema or {}).child(name).child(0).properties} if name else set()
+        fields = dict.fromkeys(field for label in labels for field in label if own & {field, field.partition(".")[0]})
+        elements = [element for whole in wholes for element in whole.elements(name)] if fields else []
+        listed = [label for label in labels if elements and not fields.keys().isdisjoint(label)]
+        pairs = pair_up(
+            [_keys({field: label[field] for field in label if field in fields}) for label in listed],
+            [_keys({field: [element.look_up(field)[0]] for field in fields}) for element in elements],
+            lambda which, place: elements[place].agreement(listed[which]),
         )
+        partners = {id(listed[which]): elements[place] for which, place in pairs.items()}
+        for label in labels:
+            yield partners.get(id(label)) or max(wholes, key=lambda whole: whole.agreement(label)), label
+        for place in sorted({*range(len(elements))} - {*pairs.values()}):
+            yield elements[place], {field: [] for field in fields if elements[place].look_up(field)[0] is not None}
+
+    def _score(self, record: "_Record", field: str, accepted: list[Any]) -> Score:
+        got, path = record.look_up(field)
+        readings = ([*judged_leaves(got, one, path)] for one in accepted or [None])
+        values = tuple((spell(inner), right) for inner, right in max(readings, key=lambda one: sum(r for _, r in one)))
+        errors, failed = int(not record.is_right(field, accepted)), record.item["status"] not in self.good
+        return Score(record.item, field, accepted, got, errors, failed=failed, values=values)
 
     def headline(self, scores: list[Score]) -> dict[str, Any]:
         shares = {field: share_right(group) for field, group in grouped(scores, lambda one: one.field).items()}
@@ -95,14 +110,18 @@ class _Record:
     reply: Any  # None where the item has no record
     element: tuple[str, int] | None = None  # its place, with records_from
 
-    def look_up(self, field: str) -> tuple[Any, str]:
+    def elements(self, name: str) -> list["_Record"]:
+        listed = self.reply.get(name) if isinstance(self.reply, dict) else None
+        return [_Record(self.item, self.reply, (name, index)) for index in range(len(listed or ()))]
+
+    def look_up(self, field: str) -> tuple[Any, Path]:
         """The value and its path in the reply. An element's own field hides the page's."""
         if self.element:
             name, index = self.element
             if (value := _follow(self.reply[name][index], field)) is not _ABSENT:
-                return value, f"{name}[{index}].{field}"
+                return value, (name, index, field)
         value = _follow(self.reply, field)
-        return (None if value is _ABSENT else value), field
+        return (None if value is _ABSENT else value), (field,)
 
     def is_right(self, field: str, accepted: list[Any]) -> bool:
         value = self.look_up(field)[0]
@@ -110,10 +129,8 @@ class _Record:
             return self.item["status"] == Status.VALID and [] in accepted
         return any(same_value(value, one) for one in accepted)
 
-    def is_doubted(self, field: str) -> bool:
-        path = self.look_up(field)[1]
-        absent = (place["field"] for place in self.item["grounding"] or () if place["start"] is None)
-        return any(one == path or one.startswith((f"{path}.", f"{path}[")) for one in absent)
+    def agreement(self, label: _Wanted) -> int:
+        return sum(self.is_right(*field) for field in label.items())
 
 
 _ABSENT = object()
@@ -126,34 +143,12 @@ def _follow(value: Any, field: str) -> Any:
     return value[field] if field in value else _follow(value.get(head), rest) if dot else _ABSENT
 
 
-def _records(items: list[Labelled], records_from: str | None) -> list[_Record]:
-    """Every element, then every whole reply, for a label may name only fields of the page."""
-    wholes = [
-        _Record(item, parse_reply(item["output"], True) if item["status"] == Status.VALID else None) for item in items
-    ]
-    elements = [
-        _Record(whole.item, whole.reply, (records_from, index))
-        for whole in wholes
-        if records_from and isinstance(whole.reply, dict)
-        for index in range(len(whole.reply.get(records_from) or ()))
-    ]
-    return elements + wholes
+def _reply_of(item: Labelled) -> Any:
+    return parse_reply(item["output"], True) if item["status"] == Status.VALID else None
 
 
-def _pair_up(labels: list[Label], records: list[_Record]) -> Iterator[tuple[Label, _Record]]:
-    """The pairs that agree in most fields go first, and an element serves one label."""
-    agreement = [
-        (-sum(record.is_right(*field) for field in label.values.items()), which, place)
-        for which, label in enumerate(labels)
-        for place, record in enumerate(records)
-    ]
-    paired: set[int] = set()
-    taken: set[int] = set()
-    for _, which, place in sorted(agreement):
-        if which not in paired and not (records[place].element and place in taken):
-            paired.add(which)
-            taken.add(place)
-            yield labels[which], records[place]
+def _keys(values: _Wanted) -> list[Hashable]:
+    return [(field, key) for field, accepted in values.items() for value in accepted for key in likenesses(value)]
 
 
 def _parsed(output: str | None) -> Any:

@@ -44,6 +44,7 @@ class Outcome:
     replayed: bool = False
     confidence: float | None = None  # of the whole reply. It stands for each value that has no `logprobs`
     logprobs: list[LogprobCell] | None = None
+    second_read: str | None = None
     extracted_at: float | None = None  # seconds since the epoch
     disputes: list[DisputeCell] | None = None
     parts: tuple["Outcome", ...] = ()  # of a document that was split, each with its own reply

@@ -45,7 +45,8 @@ class Score:
     errors: int  # 0 or 1; for OCR, the edits
     size: int = 1  # for OCR, the characters of the reference
     similarity: float = 0.0
-    failed: bool = False  # its status already tells, so review need not catch it
+    failed: bool = False  # its status already tells
+    values: tuple[tuple[str, bool], ...] = ()  # each of the model's values in it, by its path, and whether it is right
     flagged: bool = False  # it is in the review table
     doubt: float = 0.0  # orders the rest for review
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, StrictBool
 
 from pagemill.convert.settings import ScanSettings
 from pagemill.settings import Share, Strings
@@ -24,6 +24,7 @@ class TaskSettings(ReadSettings, ScanSettings):
     allow_no_record: bool = False
     inferred: Strings = []
 
+    second_read: StrictBool | Share = False  # or the probability under which a value calls for one
     min_confidence: Share = 0.5
     target_accuracy: Target | dict[str, Target] | None = None
     min_accuracy: dict[str, Share] = {}

@@ -9,6 +9,7 @@ import pytest
 from pagemill.errors import UsageError
 from pagemill.quality.gold import check_gold, load_gold
 from pagemill.report import build
+from pagemill.stages.labels import Labels
 from tests.support.stores import SHOP, at, item, project_of, write_partition
 
 KETTLE = {
@@ -92,9 +93,9 @@ def test_failures_count_as_wrong_and_missing_labels_do_not_count(tmp_path):
     assert report["gold"] == {"rows": 5, "unmatched": 1, "unmatched_rows": ["line 8 (pages/gone)"]}
     assert report["by_day"]["2025-06-15"]["quality"]["fields"] == {"price": 0.25}
     review = quality["review"]
-    assert (review["errors"], review["caught"], review["reviewed_share"]) == (2, 1, 1 / 3)
+    assert (review["errors"], review["caught"], review["failed"], review["reviewed_share"]) == (3, 2, 1, 0.5)
     caught = {point["reviewed_share"]: point["caught_share"] for point in review["curve"]}
-    assert (caught[1 / 3], caught[0.5], caught[1]) == (0.5, 0.625, 1)
+    assert (caught[0.5], caught[0.75], caught[1]) == (2 / 3, 2.5 / 3, 1)
 
 
 def test_a_mistaken_list_is_shown_as_json(tmp_path):
@@ -129,6 +130,53 @@ def test_each_row_of_a_listing_takes_its_own_element(tmp_path):
     assert fields == {"name": 0.5, "price": 0.25, "seller.city": 1}
 
 
+def test_an_element_that_no_label_has_is_wrong(tmp_path):
+    schema = {"type": "object", "properties": {"shop": {"type": "string"}, "goods": {"type": "array", "items": SHOP}}}
+    rows = [{"file": "pages/a", "name": "rug", "shop": "Ann"}, {"file": "pages/b", "shop": "Bo"}]
+    project = labelled(tmp_path, rows, schema=schema, records_from="goods", target_accuracy=0.9)
+    goods = [{"name": "ghost", "price": 1}, {"name": "rug"}, {"price": 2}]
+    items = [item(project, page, {"shop": shop, "goods": goods}) for page, shop in (("a", "Ann"), ("b", "Bo"))]
+    quality = report_of(project, items)["quality"]
+    assert quality["counts"] == {"name": {"right": 1, "labels": 2}, "shop": {"right": 2, "labels": 2}}
+    assert {name: field["labels"] for name, field in quality["accepted"].items()} == {"name": 2, "price": 0, "shop": 2}
+
+
+def test_a_long_listing_pairs_up_in_any_order(tmp_path):
+    schema = {"type": "object", "properties": {"goods": {"type": "array", "items": SHOP}}}
+    goods = [{"name": f"n{number // 40}", "price": number % 7, "sku": f"s{number}"} for number in range(200)]
+    rows = [{"file": "pages/a"} | one for one in goods[::-1]]
+    project = labelled(tmp_path, rows, schema=schema, records_from="goods")
+    said = [one | {"sku": "?"} if number % 10 == 0 else one for number, one in enumerate(goods)]
+    assert report_of(project, [item(project, "a", {"goods": said})])["quality"]["fields"] == {
+        "name": 1,
+        "price": 1,
+        "sku": 0.9,
+    }
+
+
+def test_a_labelled_list_labels_each_value_in_it_and_templates_stand_apart(tmp_path):
+    schema = {"type": "object", "properties": {"lines": {"type": "array", "items": SHOP}}}
+    lines = [{"name": "rug", "price": 2}, {"name": "vase", "price": 3}]
+    rows = [{"file": f"pages/{page}", "lines": lines} for page in "ab"]
+    project = labelled(tmp_path, rows, schema=schema, target_accuracy={"lines[].price": 0.9})
+    said = {"lines": [{"name": "vase", "price": 4}, lines[0]]}
+    items = [item(project, "a", said), item(project, "b", {"lines": lines[:1]}, model="template:a.test")]
+    [(name, field)] = report_of(project, items)["quality"]["accepted"].items()
+    assert (name, field["labels"], field["values"], field["templates"]["labels"]) == ("lines.price", 2, 3, 1)
+    values = [(one.field, one.right) for one in Labels(project, "shop").values() if one.group == "model"]
+    assert values == [("lines.name", True), ("lines.price", False), ("lines.name", True), ("lines.price", True)]
+
+
+def test_a_moved_project_matches_its_labels_and_no_namesake(tmp_path):
+    project = labelled(tmp_path, [{"file": name, "name": name} for name in ("a", "b", "pages/a")])
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/b").write_text("It has not moved, so it is not the file b.")
+    items = [item(project, f"old {name}", {"name": name}, source=f"/gone/old/{name}") for name in ("pages/a", "a")]
+    report = report_of(project, [*items, item(project, "b", {"name": "pages/b"})])
+    assert report["quality"]["counts"] == {"name": {"right": 2, "labels": 2}}
+    assert report["gold"]["unmatched_rows"] == ["line 2 (b)"]
+
+
 def test_with_a_record_for_each_page_a_label_takes_its_page_or_the_best(tmp_path):
     rows = [{"page": 1, "sku": "x"}, {"name": "two"}]
     project = labelled(tmp_path, [row | {"file": "pages/a"} for row in rows], unit="page")
@@ -155,6 +203,8 @@ def test_gold_answers_replace_those_of_the_source(tmp_path):
         (None, {"gold": "gold.jsonl"}, "gold.jsonl does not exist"),
         (None, {"min_accuracy": {"price": 1}}, "needs labels"),
         (None, {"max_cer": 0}, "is for task ocr"),
+        (None, {"target_accuracy": {"prize": 0.9}}, "did you mean `price`"),
+        (None, {"target_accuracy": 0.9, "task": "ocr"}, "for the values of records"),
         ("", {}, "has no rows"),
         ('{"price": 1}', {}, "no column `file` or `url`"),
         ('{"url": "u", "cost": 1}', {}, "labels nothing"),

@@ -9,6 +9,7 @@ from pagemill.pipelines.cli.report import app
 from pagemill.pipelines.cli.status import summary_lines
 from pagemill.report.build import build_report, report_url
 from pagemill.report.checks import check_names, judge
+from pagemill.report.scan import MOST_GROUPS
 from pagemill.report.totals import dataset_totals
 from tests.support.stores import SERVER, SHOP, at, item, project_of, write_partition
 
@@ -48,12 +49,13 @@ def test_counts_rates_and_breakdowns(tmp_path):
     assert json.loads((tmp_path / "store/shop/report/report.json").read_text()) == report
     assert dataset_totals(project, "shop").items() <= report.items()
     assert (report["items"], report["statuses"]) == (6, {"valid": 4, "not_json": 1, "skipped": 1})
-    assert (report["valid_share"], report["valid_per_s"], report["slots_busy"]) == (0.8, 3 / 5, 8 / 10)
+    assert (report["valid_share"], report["model_valid_per_s"], report["slots_busy"]) == (0.8, 3 / 5, 8 / 10)
+    assert report["valid_per_s"] == 3 / 6  # with the second of conversion in which the model was not at work
     assert (report["latency_s"]["p50"], report["latency_s"]["max"]) == (1.5, 4)
     assert report["tokens"] == {"prompt": 400, "completion": 40}
     assert report["timeline"] == [{"from_s": 0, "valid_per_s": 0.6, "capacity_per_s": 1}]
     assert (report["limiting_stage"], "quality" in report) == ("extractions", False)
-    assert report["cost"]["usd_per_1000"] == pytest.approx(1000 * 0.13 / (0.6 * 3600))
+    assert report["cost"]["usd_per_1000"] == pytest.approx(1000 * 0.13 / (0.5 * 3600))
     assert [step["count"] for step in report["funnel"]] == [6, 5, 5, 4, 4]
     assert (report["fill_rate"]["name"], report["fill_rate"]["price"], report["fill_rate"]["tags"]) == (0.75, 0.25, 0)
     shares = {site: group["valid_share"] for site, group in report["by_site"].items()}
@@ -64,8 +66,35 @@ def test_counts_rates_and_breakdowns(tmp_path):
     assert (provenance["server"], provenance["converter"], provenance["prompt_digest"]) == (SERVER, "c 1", "new")
     assert provenance["earlier"] == {"prompt_digest": ["old"]}
     page = Page(project)
-    assert page.tags.count("svg") == 5
+    assert page.tags.count("svg") == 2
     assert all(words in page.text for words in ("it is prose", "not found in the page", "under min_valid_share"))
+    assert "4 items have no token probabilities" in page.text
+
+
+def test_the_headline_rate_and_cost_include_a_slow_conversion(tmp_path):
+    project = project_of(tmp_path, cost={"hardware_usd": 0, "active_kw": 1, "idle_kw": 0})
+    items = [item(project, name, {}, extracted_at=at(100), model="m") for name in "abcd"]
+    write_partition(project, items, seconds=(0, 99))
+    report = build_report(project, "shop")
+    assert (report["model_valid_per_s"], report["valid_per_s"], report["items_per_hour"]) == (4, 0.04, 144)
+    assert report["cost"]["usd_per_1000"] == pytest.approx(1000 * 0.13 / 144)
+
+
+def test_the_worst_sites_come_first_however_small_and_every_field_is_shown(tmp_path, monkeypatch):
+    monkeypatch.setitem(MOST_GROUPS, "site", 3)
+    fields = {f"field{number}": {"type": "string"} for number in range(15)}
+    (tmp_path / "gold.jsonl").write_text(json.dumps({"url": "http://wrong.test", "field0": "other"}))
+    project = project_of(tmp_path, schema={"type": "object", "properties": fields}, gold="gold.jsonl")
+    full = dict.fromkeys(fields, "text")
+    items = [item(project, f"{site}{page}", full, url=f"http://{site}.test/{page}") for site in "abc" for page in "12"]
+    items += [
+        item(project, "x", {"field0": "text"}, url="http://empty.test"),
+        item(project, "y", status="not_json", url="http://failed.test"),
+        item(project, "z", full, url="http://wrong.test"),
+    ]
+    write_partition(project, items)
+    assert list(build_report(project, "shop")["by_site"]) == ["failed.test", "wrong.test", "empty.test", "a.test"]
+    assert Page(project).text.count("field14") == 3  # by field, by site and by day
 
 
 def test_a_recrawl_has_new_changed_and_reused_pages(tmp_path):
@@ -125,7 +154,7 @@ def test_questions_by_type_and_by_replica(tmp_path):
     quality = report["quality"]
     assert (quality["anls"], quality["exact_match"]) == pytest.approx((0.5, 1 / 3))
     assert quality["by_type"]["form"] == {"anls": 0.75, "exact_match": 0.5, "labels": 2}
-    assert (quality["review"]["caught_share"], quality["review"]["reviewed_share"]) == (1, 0.5)
+    assert (quality["review"]["caught_share"], quality["review"]["reviewed_share"]) == (1, 2 / 3)
     assert (report["questions_per_hour"], report["pages_per_hour"]) == (4 * 3600, 3600)
     assert [(doubt["value"], doubt["context"]) for doubt in report["review"]["examples"]] == [("abxy", "Which?")]
     assert (report["imbalance"], report["mm_cache_hit_rate"]) == (0.5, 0.75)

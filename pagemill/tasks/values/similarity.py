@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -71,6 +71,15 @@ def same_value(a: Any, b: Any) -> bool:
     if isinstance(a, str) and isinstance(b, str):
         return _same_text(a, b)
     return bool(_numbers(a) & _numbers(b))
+
+
+def likenesses(value: Any) -> set[Hashable]:
+    """Two values that are the same have one of these in common."""
+    if value is None or isinstance(value, dict | list):
+        return {None if not value else len(value) if isinstance(value, list) else dict}
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    squeezed, numbers = _squeezed(text), () if isinstance(value, bool) else _numbers(value)
+    return {_TRUTHS.get(squeezed, squeezed), moment(text.strip()) or squeezed, *numbers, *date_readings(text).values()}
 
 
 def _pairs(left: list[Any], right: list[Any]) -> int:
