@@ -17,7 +17,7 @@ def stored_items(store: DatasetStore, key: str, ids: list[str]) -> dict[str, tup
     """With the columns that a verdict needs."""
     try:
         found = store.read("extractions", key, _EXTRACTION).filter(pc.field("id").isin(ids))
-        captures = store.read("captures", key).filter(pc.field("id").isin(found["capture_id"]))
+        captures = store.read("captures", key).filter(pc.field("id").isin(found["capture_id"].combine_chunks()))
     except FileNotFoundError:  # A new generation has not come so far.
         return {}
     by_id = {capture.id: capture for capture in from_table(captures, CaptureRow)}
