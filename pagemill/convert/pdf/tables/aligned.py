@@ -14,12 +14,13 @@ from pagemill.convert.pdf.tables.table import Row, Table
 
 _MOST_HEADER_LINES = 6
 _MOST_COLUMNS = 60
+_MOST_PASSES = 4
 
 
 def offer_aligned_runs(pieces: list[Piece], rules: list[Rule], take: Callable[[list[Line]], bool]) -> None:
     """Offers each run of lines that keep to the same columns, the widest first. Not each is a table."""
     lines = list(map(with_signs_attached, into_lines(pieces)))
-    taken, refusals = [False] * len(lines), [0] * len(lines)
+    taken, refusals, effort = [False] * len(lines), [0] * len(lines), 0
 
     def width_with_support(at: int) -> int:
         beside = max(map(len, lines[max(0, at - 3) : at] + lines[at + 1 : at + 4]), default=0)
@@ -33,6 +34,8 @@ def offer_aligned_runs(pieces: list[Piece], rules: list[Rule], take: Callable[[l
         stop = next((at for at in range(seed, len(lines)) if taken[at]), len(lines))
         first, run = extent(lines, seed, range(start, stop), rules)
         is_taken = take(run)
+        if (effort := effort + len(run)) > _MOST_PASSES * len(lines):  # as over the names on a map
+            return
         for at in range(first, first + len(run)):
             taken[at] = is_taken
             refusals[at] += 1 + (len(lines[at]) == len(line))  # A line of another shape may lead to another run.

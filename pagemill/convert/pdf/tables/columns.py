@@ -4,6 +4,8 @@ import functools
 import itertools
 from dataclasses import dataclass
 
+import numpy as np
+
 from pagemill.convert.pdf.geometry import Span
 from pagemill.convert.pdf.patterns import BULLET, CURRENCY_SIGN, is_amount, is_figure, is_nil
 from pagemill.convert.pdf.pieces import Piece
@@ -76,13 +78,13 @@ def find_columns(lines: list[Line], header_lines: int) -> list[Span]:
     """Narrow pieces go first, so that one which spans two columns does not make them one."""
     columns: list[_Column] = []
     entries = [(number, piece) for number, line in enumerate(lines) if len(line) > 1 for piece in line]
+    body = [(piece.left, piece.right) for number, piece in entries if number >= header_lines]
+    lefts, rights = np.array(body).reshape(-1, 2).T
     for number, piece in sorted(entries, key=lambda entry: (max(0, header_lines - entry[0]), entry[1].width)):
         under = [column for column in columns if piece.left < column.right - 0.5 and piece.right > column.left + 0.5]
         if len(under) > 1 and any(_are_distinct(*pair) for pair in itertools.combinations(under, 2)):
-            spanning = sum(
-                p.left < under[0].right and p.right > under[-1].left for at, p in entries if at >= header_lines
-            )
-            if not _is_one_with_gaps(under, spanning, header_lines):
+            spanning = np.count_nonzero((lefts < under[0].right) & (rights > under[-1].left))
+            if not _is_one_with_gaps(under, int(spanning), header_lines):
                 continue
         new = functools.reduce(_Column.joined, under, _Column(piece.left, piece.right, {number}, is_amount(piece.text)))
         columns = sorted([new, *(other for other in columns if other not in under)], key=lambda column: column.left)
