@@ -27,6 +27,7 @@ class Stroke:
     turn: int
     size: float
     bold: bool
+    font: int  # its address
 
     @property
     def is_white(self) -> bool:
@@ -84,7 +85,7 @@ class Glyphs:
             thickened = pdfium_c.FPDFTextObj_GetTextRenderMode(handle) == pdfium_c.FPDF_TEXTRENDERMODE_FILL_STROKE
             turn = ASLANT if abs(direction - round(direction)) > 0.12 else (round(direction) - self._quarter) % 4
             bold = thickened or self._is_bold(font)
-            self._strokes[key] = Stroke(handle, self._order.get(key, 0), turn, size, bold)
+            self._strokes[key] = Stroke(handle, self._order.get(key, 0), turn, size, bold, address(font))
         return self._strokes[key]
 
     def unmapped(self) -> int:

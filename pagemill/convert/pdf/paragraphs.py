@@ -2,54 +2,15 @@
 
 import itertools
 import re
-import statistics
-from dataclasses import dataclass
 
 from pagemill.convert.lines import join_lines
 from pagemill.convert.page_text import Block, Box, union
-from pagemill.convert.pdf.geometry import Text
-from pagemill.convert.pdf.patterns import BULLET, CAPTION, ENUMERATOR, LEADER, is_figure
+from pagemill.convert.pdf.headings import SUBSECTION_NUMBER, TextLine, Typography, heading_marks
+from pagemill.convert.pdf.patterns import ENUMERATOR
 from pagemill.convert.pdf.pieces import Piece, placed_words
 
-_SECTION_NUMBER = re.compile(r"(?:\d{1,2}(?:\.\d{1,2})*\.?|[IVX]{1,4}\.|[A-Z]\.\d*) +[^\W\d]")
-_SUBSECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? +[^\W\d]")
 _MOST_BULLETS = 100  # More are the points of a plot.
 _NOTE = re.compile(r"(?:\d{1,3}\.?|[*∗†‡]) ?[^\W\d]")
-_LABELLED_FIGURE = re.compile(r": *\S*\d|[$€£] ?\d|\d[.,]\d\d$|[=@]|https?:|www\.")
-
-
-@dataclass(slots=True, eq=False)
-class _Line(Text):
-    pieces: tuple[Piece, ...] = ()
-
-    @classmethod
-    def of(cls, pieces: list[Piece]) -> "_Line":
-        main, text = max(pieces, key=lambda piece: len(piece.text)), " ".join(piece.text for piece in pieces)
-        bold = main.bold and all(piece.bold or not any(map(str.isalpha, piece.text)) for piece in pieces)
-        return cls(text, *union([piece.box for piece in pieces]), main.size, main.turn, bold, tuple(pieces))
-
-    @property
-    def is_bulleted(self) -> bool:
-        return bool(BULLET.match(self.text)) and len(self.text) > 2
-
-
-@dataclass(frozen=True, slots=True)
-class Typography:
-    """Of the page's running text."""
-
-    size: float
-    bold: bool
-    is_scan: bool  # An earlier OCR's fonts and sizes are noise.
-    compounds: set[str]
-
-    @classmethod
-    def of(cls, pieces: list[Piece], is_scan: bool, compounds: set[str]) -> "Typography":
-        """Long lines count most, for the small print of a table may outweigh them."""
-        usual = statistics.median([piece.size for piece in pieces for _ in range(1 + len(piece.text) // 8)])
-        long_lines = [piece.size for piece in pieces if len(piece.text) >= 60]
-        size = max(usual, statistics.median(long_lines)) if len(long_lines) >= 3 else usual
-        bold = sum(len(piece.text) * piece.bold for piece in pieces) > 0.6 * sum(len(piece.text) for piece in pieces)
-        return cls(size, bold, is_scan, compounds)
 
 
 def mark_bullets(pieces: list[Piece], dots: list[Box]) -> None:
@@ -66,7 +27,7 @@ def into_blocks(pieces: list[Piece], body: Typography) -> list[Block]:
         line.size, line.bold = body.size, False
     steps = sorted(b.bottom - a.bottom for a, b in itertools.pairwise(lines) if b.top > a.top and a.text and b.text)
     leading = min(max(steps[len(steps) // 3] if steps else 0, 1.2 * body.size), 2.4 * body.size) / body.size
-    paragraphs: list[list[_Line]] = []
+    paragraphs: list[list[TextLine]] = []
     for line in lines:
         if not paragraphs or not _same_paragraph(paragraphs[-1], line, leading):
             paragraphs.append([])
@@ -78,10 +39,10 @@ def into_blocks(pieces: list[Piece], body: Typography) -> list[Block]:
     return _with_lists_joined(blocks)
 
 
-def _with_footnotes_last(paragraphs: list[list[_Line]], body: Typography) -> list[list[_Line]]:
+def _with_footnotes_last(paragraphs: list[list[TextLine]], body: Typography) -> list[list[TextLine]]:
     """Those under the first column would otherwise come in the middle of a sentence."""
-    flow: list[list[_Line]] = []
-    notes: list[list[_Line]] = []
+    flow: list[list[TextLine]] = []
+    notes: list[list[TextLine]] = []
     for is_small, group in itertools.groupby(paragraphs, lambda lines: lines[0].size < 0.93 * body.size):
         run = list(group)
         first = run[0][0]
@@ -98,16 +59,16 @@ def _with_footnotes_last(paragraphs: list[list[_Line]], body: Typography) -> lis
     return flow[: len(flow) - len(footer)] + notes + footer
 
 
-def _lines(pieces: list[Piece]) -> list[_Line]:
+def _lines(pieces: list[Piece]) -> list[TextLine]:
     lines: list[list[Piece]] = []
     for piece in pieces:
         if not lines or piece.turn or piece.blocks or lines[-1][-1].blocks or not lines[-1][-1].on_line_with(piece):
             lines.append([])
         lines[-1].append(piece)
-    return list(map(_Line.of, lines))
+    return list(map(TextLine.of, lines))
 
 
-def _same_paragraph(paragraph: list[_Line], below: _Line, leading: float) -> bool:
+def _same_paragraph(paragraph: list[TextLine], below: TextLine, leading: float) -> bool:
     first, above = paragraph[0], paragraph[-1]
     if not (above.text and below.text) or below.is_bulleted:
         return False
@@ -117,7 +78,10 @@ def _same_paragraph(paragraph: list[_Line], below: _Line, leading: float) -> boo
     alike = min(above.size, below.size) > 0.88 * size and above.turn == below.turn
     if above.bold and not below.bold and all(line.bold for line in paragraph) and not below.text[0].islower():
         return False
-    if below.bold and (_SUBSECTION_NUMBER.match(below.text) or (not above.bold and above.text[-1] in ".:!?")):
+    if below.bold and (SUBSECTION_NUMBER.match(below.text) or (not above.bold and above.text[-1] in ".:!?")):
+        return False
+    is_title = len(paragraph) == 1 and above.width < 0.7 * below.width and not below.text[0].islower()
+    if is_title and above.fonts.isdisjoint(below.fonts):
         return False
     if first.is_bulleted and below.left < first.left + 1 and not below.text[0].islower():
         return False
@@ -130,44 +94,16 @@ def _same_paragraph(paragraph: list[_Line], below: _Line, leading: float) -> boo
     )
 
 
-def _block(lines: list[_Line], following: list[_Line] | None, body: Typography) -> Block:
+def _block(lines: list[TextLine], following: list[TextLine] | None, body: Typography) -> Block:
     box, words = union([line.box for line in lines]), placed_words(piece for line in lines for piece in line.pieces)
     text = join_lines([line.text for line in lines], body.compounds)
     if lines[0].is_bulleted:
         return Block("ListGroup", box, "- " + text[1:].lstrip().replace("\n", "\n  "), words)
     title = text.replace("\n", " ")
-    if marks := _heading_marks(title, lines, following[0] if following else None, body):
+    if marks := heading_marks(title, lines, following[0] if following else None, body):
         return Block("SectionHeader", box, f"{marks} {title}", words)
     is_list = len(lines) > 1 and sum(bool(ENUMERATOR.fullmatch(line.text.split()[0])) for line in lines) > 1
     return Block("ListGroup" if is_list and ENUMERATOR.match(text) else "Text", box, text, words)
-
-
-def _heading_marks(title: str, lines: list[_Line], following: _Line | None, body: Typography) -> str | None:
-    first, letters = lines[0], sum(map(str.isalpha, title))
-    if (
-        body.is_scan
-        or first.turn
-        or len(lines) > 3
-        or not 2 < letters < 140
-        or title[0].islower()
-        or CAPTION.match(title)
-    ):
-        return None
-    if len(first.pieces) > 1 + bool(_SECTION_NUMBER.match(title)) and first.size < 1.5 * body.size:
-        return None
-    if LEADER.search(title):
-        return None
-    if first.size > 1.25 * body.size:
-        return "##"
-    is_sentence = title[-1] in ".,;" or len(title.split()) > 16 or _LABELLED_FIGURE.search(title)
-    if following is None or is_sentence or first.size < 0.93 * body.size or following.size > 1.1 * first.size:
-        return None
-    if following.text[:1].islower() or is_figure(following.text):
-        return None
-    if first.size > 1.12 * body.size or (all(line.bold for line in lines) and not body.bold):
-        return "###"
-    stands_out = _SUBSECTION_NUMBER.match(title) or (title.isupper() and _SECTION_NUMBER.match(title))
-    return "###" if stands_out and len(lines) == 1 and len(following.text) > 40 and not title[-1].isdigit() else None
 
 
 def _with_lists_joined(blocks: list[Block]) -> list[Block]:

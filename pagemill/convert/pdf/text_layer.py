@@ -12,9 +12,10 @@ from pagemill.convert.lines import compounds, unbroken
 from pagemill.convert.page_text import Block, PageText
 from pagemill.convert.pdf.drawing import Drawing, read_drawing
 from pagemill.convert.pdf.glyphs import Glyphs, main_rotation
+from pagemill.convert.pdf.headings import Typography
 from pagemill.convert.pdf.layout import Layout, lay_out
 from pagemill.convert.pdf.order import reading_order
-from pagemill.convert.pdf.paragraphs import Typography, into_blocks, mark_bullets
+from pagemill.convert.pdf.paragraphs import into_blocks, mark_bullets
 from pagemill.convert.pdf.pieces import Piece, into_pieces
 from pagemill.convert.pdf.tables.continued import places_in
 from pagemill.convert.pdf.tables.table import Table
@@ -99,7 +100,7 @@ def _begun_earlier(document: pdfium.PdfDocument, number: int, table: Table) -> T
 
 def _blocks(layout: Layout, pieces: list[Piece], scanned: bool) -> list[Block]:
     prose = [*layout.text, *(piece for cards in layout.cards for card in cards for piece in card)]
-    body = Typography.of(prose if len(prose) > 4 else pieces, scanned, compounds(piece.text for piece in pieces))
+    body = Typography.of(pieces, prose, scanned, compounds(piece.text for piece in pieces))
     wholes = [[table.block(body.compounds)] for table in layout.tables]
     wholes += [[block for card in cards for block in into_blocks(card, body)] for cards in layout.cards]
     flow = [*layout.text, *(Piece.holding(blocks, body.size) for blocks in wholes)]

@@ -213,6 +213,19 @@ def test_headings_and_lists():
     ]
 
 
+@pytest.mark.parametrize(
+    ("title", "font"), [("Night arrivals", "C"), ("NIGHT ARRIVALS", "F"), ("4.2 Night arrivals", "F")]
+)
+def test_a_heading_no_larger_than_the_text(title, font):
+    commands = [
+        set_text(50, 770, "Port handbook", font="B"),
+        *column(50, 700, LINES),
+        set_text(50, 625, title, font=font),
+    ]
+    markdown = markdown_of("".join(commands + column(50, 605, LINES)))
+    assert re.findall("^#+ (.*)", markdown, re.MULTILINE) == [title]
+
+
 def test_plain_text_has_none_of_the_marks():
     [page] = pages_of(set_text(50, 760, "Fees", 18) + statement(payments(2), "grid") + set_text(50, 600, "# of boats"))
     assert plain_text(page) == "Fees\n\n01 Mar\tFuel\t01.50\t\n02 Mar\tFuel\t\t11.50\n\n# of boats"
