@@ -2,6 +2,7 @@
 
     python -m benchmarks.pdf structure DIR [--part held-back|tuned|all] [--worst N]
     python -m benchmarks.pdf cpu DIR           needs `pip install liteparse`
+    python -m benchmarks.pdf memory
 
 DIR/*/gold.jsonl has `file` and `markdown` for each PDF. Every third file, by name, is held back: develop on the others.
 Each exits with 1 if it misses its target.
@@ -12,11 +13,13 @@ import asyncio
 import importlib
 import json
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.harness import watched_run
 from benchmarks.tools.structure_score import measures
 from pagemill.blob import Blob
 from pagemill.convert.images.pages import open_pdf
@@ -24,11 +27,13 @@ from pagemill.convert.page_text import Document
 from pagemill.convert.pdf.text_layer import read_text_layer, with_form_values
 from pagemill.convert.settings import ScanSettings
 from pagemill.pipeline.documents import read_documents
+from tests.support.scans import LINES, column, pdf
 
 AT_LEAST = {"text": 0.95, "tables": 0.85, "headings": 0.85}
 AT_LEAST_WITH_TABLES_ONLY = {"tables": 0.78}
 MOST_FALSE_TABLES = 0.10
 MOST_CPU = 3  # times liteparse's
+MOST_MEMORY = 1.25  # for ten times the pages
 _ROUNDS = 3
 
 
@@ -84,13 +89,35 @@ def cpu(folder: Path) -> bool:
     return bool(ratios) and max(ratios) <= MOST_CPU
 
 
+def _full_page(number: int) -> str:
+    rows = [(f"Entry {number}.{row} for berth and water", str(row), f"{number + row}.50") for row in range(30)]
+    columns = zip(("Item", "Nights", "Amount"), *rows, strict=True)
+    table = [command for x, cells in zip((72, 350, 450), columns, strict=True) for command in column(x, 420, cells)]
+    return "".join(column(72, 740, LINES * 5) + table)
+
+
+def memory() -> bool:
+    """`pagemill run` on one PDF whose every page has prose and a table."""
+    peaks = []
+    for pages in (50, 500):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "long.pdf").write_bytes(pdf(*map(_full_page, range(pages))))
+            (folder / "pagemill.yaml").write_text("datasets: {pages: {task: ocr, source: long.pdf}}")
+            peaks.append(watched_run(folder).peak_mb)
+        print(f"{pages} pages: {peaks[-1]} MB over all processes", flush=True)
+    print(f"500 pages take {peaks[1] / peaks[0]:.2f} times the memory of 50.")
+    return peaks[1] <= MOST_MEMORY * peaks[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    for measure in (structure, cpu):
+    for measure in (structure, cpu, memory):
         command = commands.add_parser(measure.__name__)
         command.set_defaults(measure=measure)
-        command.add_argument("folder", type=Path)
+        if measure is not memory:
+            command.add_argument("folder", type=Path)
         if measure is structure:
             command.add_argument("--part", choices=("held-back", "tuned", "all"), default="held-back")
             command.add_argument("--worst", type=int, default=0, help="name so many of the worst files")

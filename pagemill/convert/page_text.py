@@ -1,6 +1,7 @@
 """What goes into the reader and what comes out."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -44,6 +45,30 @@ class Block:
     words_from: int = 0  # Text before this is not from the page, such as a header that an earlier page gave.
 
 
+@dataclass(frozen=True, slots=True)
+class WordPlaces(Sequence[dict[str, Any]]):
+    """Each word's `start`, `end` and `box`. Packed, for as dicts those of a long document would outweigh all else."""
+
+    numbers: array  # six for a word; the box is in tenths
+
+    @classmethod
+    def of(cls, words: Iterable[tuple[int, int, list[float]]]) -> "WordPlaces":
+        packed = array("i")
+        for start, end, (left, top, right, bottom) in words:
+            packed.extend((start, end, round(10 * left), round(10 * top), round(10 * right), round(10 * bottom)))
+        return cls(packed)
+
+    def __len__(self) -> int:
+        return len(self.numbers) // 6
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[one] for one in at]
+        start, end, *box = self.numbers[6 * at : 6 * at + 6]
+        return {"start": start, "end": end, "box": [tenths / 10 for tenths in box]}
+
+
 @dataclass(slots=True)
 class PageText:
     page: int  # from 1
@@ -56,7 +81,7 @@ class PageText:
     height: int | None = None
     flags: list[str] = field(default_factory=list)
     rotation: int = 0  # degrees clockwise by which the page was turned to be upright
-    words: list[dict[str, Any]] = field(default_factory=list)  # start and end in the Markdown, and box
+    words: Sequence[dict[str, Any]] = ()  # start and end in the Markdown, and box
 
     @classmethod
     def of(
@@ -72,9 +97,7 @@ class PageText:
         if not markdown:
             flags = [*flags, Flag.NO_TEXT_FOUND]
         status, error = (Status.OK, None) if markdown else (Status.EMPTY, "no text was found on the page")
-        words = [
-            {"start": start, "end": end, "box": _within(box, width, height)} for start, end, box in _placed(blocks)
-        ]
+        words = WordPlaces.of((start, end, _within(box, width, height)) for start, end, box in _placed(blocks))
         named = list(map(str, flags))
         return cls(page, status, error, markdown, converter, rows, width, height, named, rotation, words)
 

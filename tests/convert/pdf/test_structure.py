@@ -4,9 +4,12 @@ import random
 import re
 from collections import Counter
 
+import pyarrow as pa
 import pytest
 
 from pagemill.pipeline.ocr_output import plain_text
+from pagemill.rows import PageRow
+from pagemill.store.columns import schema_of
 from tests.support.scans import LINES, column
 from tests.support.typeset import RULES, Style, markdown_of, pages_of, set_table, set_text, tables_of, width_of
 
@@ -125,6 +128,10 @@ def test_each_cells_words_have_their_own_boxes():
     assert [box[2] for box in boxes] == pytest.approx([384, 464], abs=0.2)
     assert boxes[1][1] - boxes[0][1] == pytest.approx(18, abs=0.2)
     assert len(page.words) == 14
+    assert pa.array([page.words], schema_of(PageRow).field("words").type).to_pylist()[0][0] == {
+        **page.words[0],
+        "box": pytest.approx(page.words[0]["box"]),
+    }
 
 
 @pytest.mark.parametrize(
