@@ -10,6 +10,7 @@ from pagemill.project.model import Project
 from pagemill.stages.captures import passed_over
 from pagemill.stages.definition import adopt, pending_change, wanted_definition
 from pagemill.stages.registry import reaches
+from pagemill.stages.salvage import found_again
 from pagemill.stages.selection import outdated, refreshes, rows_to_redo
 from pagemill.stages.work import Work
 from pagemill.status import Status
@@ -115,4 +116,7 @@ class RunRequest:
             rows = sum(max(len(redo.ask), len(redo.convert)) for _, redo in redos)
             _say(f"{work.name}: {counted(rows, 'row')} to redo.")
         refreshed = refreshes(work).items() if self.refresh else ()
-        return [*redos, *(pair for pair in refreshed if pair[0].startswith(self.partition))]
+        return [
+            *redos,
+            *(pair for pair in (*refreshed, *found_again(work).items()) if pair[0].startswith(self.partition)),
+        ]

@@ -13,8 +13,10 @@ from pagemill.sources.listing import list_files, locate, looks_unfinished
 from pagemill.sources.model import SourceFile, Span
 from pagemill.sources.splitting import split
 from pagemill.store.dataset import DatasetStore
+from pagemill.store.linked_images import revise_for_images
 from pagemill.store.locks import lock
 from pagemill.store.plan import Entry, Plan, key_number, new_key
+from pagemill.store.plan_copies import restore_plan
 
 _OVERFILL = 1.25
 
@@ -45,6 +47,7 @@ def extend_plan(
     """
     origin = project.origin(name)
     with lock(project, origin, "plan"):
+        restore_plan(project, origin, write)
         planner = _Planner(project, origin, write)
         for file in source_files(project, origin):
             if stop and stop.is_set():
@@ -52,6 +55,7 @@ def extend_plan(
             if not looks_unfinished(file) and not (settle_s and abs(time.time() - file.modified_at) < settle_s):
                 yield from planner.add(file)
         yield from planner.flush()
+        yield from revise_for_images(project, origin, write)
 
 
 class _Planner:
