@@ -14,6 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pagemill.errors import ServerError
 from pagemill.gateway import wire
 from pagemill.gateway.core import SETTLED, Gateway
+from pagemill.gateway.dispatch import Result
 from pagemill.gateway.makes import VLLM
 from pagemill.gateway.metrics import Metrics, server_metrics
 from pagemill.gateway.request import BadRequestError, ChatRequest, check_body, parse_body
@@ -26,11 +27,23 @@ from pagemill.status import Status
 _Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 _ONLINE_BYTES = 512 << 20  # of the bodies of all online requests together
 _NEWS_EVERY_S = 1
+_FINISH_S = 30
 
 
 def _bears(request: web.BaseRequest, secret: str) -> bool:
     given = request.headers.get("Authorization", "").encode(errors="replace")
     return hmac.compare_digest(given, f"Bearer {secret}".encode())
+
+
+async def _even_if_hung_up(answering: Awaitable[Result], ticket: Ticket) -> Result:
+    """A request that the model has begun is paid for, and its reply may be on its way. So it is still stored."""
+    task = asyncio.ensure_future(answering)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.wait_for(task, _FINISH_S if ticket.was_granted else 0)
+        raise
 
 
 class Routes:
@@ -150,7 +163,8 @@ class Routes:
         if wire.STORE in request.headers:  # An outside caller chose its own request, and gets the server's own answer.
             send = partial(gateway.context.ask, send=partial(gateway.adapter.ask, make=gateway.fleet.make, send=send))
         ask = partial(send, chat)
-        result = await (gateway.reuse.answer(chat, fresh, ask) if chat.keys and not relay else ask())
+        stored = chat.keys and not relay
+        result = await (_even_if_hung_up(gateway.reuse.answer(chat, fresh, ask), ticket) if stored else ask())
         gateway.results[result.failure or ("replayed" if result.replayed else "answered")] += 1
         if not result.replayed:
             self._metrics.latency.observe(result.latency_s)

@@ -32,6 +32,10 @@ class Ticket:
     def __post_init__(self) -> None:
         self.rank = (self.partition or "", next(_numbers))
 
+    @property
+    def was_granted(self) -> bool:
+        return hasattr(self, "granted") and self.granted.done()
+
 
 @dataclass(eq=False, slots=True)
 class Lane:

@@ -71,6 +71,17 @@ async def test_a_client_that_hangs_up_frees_its_slot_and_its_twin_goes_on(server
     assert report([servers.log])["peak_in_flight_per_replica"] == 1
 
 
+async def test_a_backfills_request_that_the_model_has_begun_outlives_its_client_and_a_queued_one_does_not(servers):
+    server = servers.simulated(speed=1, max_in_flight=1)
+    async with connected(server) as client:
+        asking = [asyncio.create_task(client.chat(page(number), partition="p")) for number in (1, 2)]
+        await eventually(lambda: gateway_status(server)["queued"] == 1)
+        for task in asking:
+            task.cancel()
+        await eventually(lambda: gateway_status(server)["in_flight"] == 0)
+        assert sorted(reply.replayed for reply in await backfill(client, [page(1), page(2)])) == [False, True]
+
+
 async def test_a_full_online_queue_refuses_and_a_backfill_does_not(servers):
     async with connected(servers.simulated(speed=3, max_in_flight=2, max_online_queue=2)) as client:
         results = await asyncio.gather(*(client.chat(page(n)) for n in range(40)), return_exceptions=True)

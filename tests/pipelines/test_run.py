@@ -2,7 +2,6 @@ import json
 import random
 import signal
 import sqlite3
-import time
 from collections import Counter
 from contextlib import nullcontext, suppress
 from types import SimpleNamespace
@@ -97,13 +96,11 @@ def test_ctrl_c_stops_cleanly_and_two_runs_at_once_do_nothing_twice(sandbox):
         wait_until(sandbox.asked, 120)
         run.send_signal(signal.SIGINT)
         assert "Traceback" not in run.communicate()[0] and run.returncode == 130
-    interrupted_at = time.time()
     with sandbox.start("run") as one, sandbox.start("run") as other:
         outputs = [one.communicate()[0], other.communicate()[0]]
     assert (one.returncode, other.returncode) == (0, 0), outputs
     assert_each_page_once(sandbox, 120)
-    asked = [event["marker"] for event in simulator.events(sandbox.log) if event["arrive"] > interrupted_at]
-    assert 0 < len(asked) == len(set(asked)) < 120
+    assert sandbox.simulator_report()["answered_again"] == 0
 
 
 def test_a_wrong_key_stops_the_run_and_blames_no_page(sandbox):
