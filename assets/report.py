@@ -1,7 +1,6 @@
 """The report of a dataset, and the checks on all of it."""
 
 import logging
-from pathlib import Path
 
 import dagster as dg
 import pyarrow as pa
@@ -10,6 +9,7 @@ from pagemill.report.checks import check_names, judge
 from pagemill.stages.definition import current_definition, pinned
 from pagemill.store.display import markdown_preview
 
+from .links import link
 from .names import Names, prefixed
 from .step import Step, resource_keys
 
@@ -27,7 +27,7 @@ def report_asset(names: Names) -> dg.AssetsDefinition:
         group_name=names.group,
         required_resource_keys=resource_keys(names, "store"),
         kinds={"json"},
-        metadata={"dagster/column_schema": _COLUMNS},
+        metadata={"dagster/column_schema": _COLUMNS, **link(names, "report")},
         check_specs=[
             dg.AssetCheckSpec(prefixed(names.prefix, check), asset=key, description="Judged over the whole dataset.")
             for check in check_names(dataset)
@@ -50,7 +50,8 @@ def report_asset(names: Names) -> dg.AssetsDefinition:
             )
             for one in judge(dataset, found)
         ]
-        return dg.MaterializeResult(metadata=_metadata(report_url(project, name), found), check_results=checks)
+        metadata = link(step.names, "report") | _metadata(report_url(project, name), found)
+        return dg.MaterializeResult(metadata=metadata, check_results=checks)
 
     return report
 
@@ -58,7 +59,6 @@ def report_asset(names: Names) -> dg.AssetsDefinition:
 def _metadata(page: str, report: dict) -> dict:
     statuses = pa.table({"status": list(report["statuses"]), "items": list(report["statuses"].values())})
     return {
-        "report": dg.MetadataValue.url(page if "://" in page else Path(page).as_uri()),
         "dagster/uri": page,
         "dagster/row_count": report["items"],
         "valid_share": report["valid_share"],

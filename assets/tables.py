@@ -10,6 +10,7 @@ from pagemill.stages.registry import STAGES
 from pagemill.store.locks import lock
 
 from .checks import partition_check_specs, partition_checks
+from .links import link
 from .metadata import column_schema, materialization, partition_metadata, totals
 from .names import Names
 from .redo import RedoConfig
@@ -70,6 +71,7 @@ def table_asset(names: Names, function: TableFunction) -> dg.AssetsDefinition:
         metadata={
             "dagster/column_schema": column_schema(STAGES[table].schema(names.project, names.dataset)),
             "dagster/table_name": f"{names.dataset}.{table}",
+            **(link(names, "report") | link(names, "review") if table in (dataset.chain[-1], "review") else {}),
         },
         check_specs=partition_check_specs(names, table),
         config_schema=RedoConfig.to_config_schema() if takes_redo else None,

@@ -14,6 +14,7 @@ from pagemill.store.plan import Entry
 from pagemill.store.redo import redo_keys
 
 from ..assets.freshness import show_freshness, wanted_work
+from ..assets.links import review_url
 from ..assets.names import Names
 from .partitions import read_note, sync_partitions, write_note
 from .planning import REST_PER_SCAN, PlanRun, plan_briefly
@@ -128,11 +129,12 @@ def report_sensor(names: Names) -> dg.SensorDefinition:
         request_missed_retries(instance, names, context.last_tick_completion_time)
         found = (instance.fetch_materializations(names.asset(table), limit=1).records for table in reported)
         newest = max((record.storage_id for records in found for record in records), default=None)
-        if newest is None or str(newest) == context.cursor:
+        seen = f"{newest} {review_url(as_now(names).project)}"  # A report's link must follow the address.
+        if newest is None or seen == context.cursor:
             return dg.SkipReason("No partition has finished since the last report.")
         if active_runs(instance, names.part("report")):
             return dg.SkipReason("A report is being written.")
-        context.update_cursor(str(newest))
+        context.update_cursor(seen)
         return dg.RunRequest()
 
     return tick

@@ -28,6 +28,7 @@ class ProjectSettings(Settings):
     max_concurrent_runs: PositiveInt = 3
     postgres_url: SecretStr | None = None
     celery_broker_url: SecretStr | None = None
+    review_url: Annotated[str, StringConstraints(pattern=r"^https?://[^\s/@]+(/\S*)?$")] | None = None
     cost: CostSettings = CostSettings()
 
 

@@ -1,15 +1,15 @@
 """`pagemill ui`."""
 
 import os
-import socket
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pagemill.errors import UsageError
-
 from .options import ProjectOption, is_verbose, open_project, out
+
+if TYPE_CHECKING:
+    from pagemill.project.model import Project
 
 app = typer.Typer()
 _WORKSPACE = b"load_from: [{python_module: {module_name: pagemill.pipelines.definitions, location_name: pagemill}}]\n"
@@ -22,12 +22,37 @@ def ui(
     host: Annotated[
         str, typer.Option(help="Dagster's UI has no login, so keep it on a trusted network.")
     ] = "127.0.0.1",
+    review_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="For the reports and review pages: 3100, or else a free one.")
+    ] = None,
 ) -> None:
-    """Start the Dagster UI and daemon on this project."""
+    """Start the Dagster UI and daemon on this project, with its reports and review pages."""
     loaded = open_project(project)
+    from pagemill.store.files import write_whole
+    from pagemill.web.listening import listen
+
+    from ...assets.links import last_port, port_file, review_url
+    from ..review_server import listen_for_review, start_review_server
+
+    with listen("The UI", host, port), listen_for_review(review_port, last_port(loaded)) as listener:
+        _prepare(loaded)
+        write_whole(port_file(loaded), str(listener.getsockname()[1]).encode())
+        start_review_server(loaded, listener)
+    workspace = loaded.state_dir / "workspace.yaml"
+    write_whole(workspace, _WORKSPACE)
+    out.print(f"Starting the Dagster UI on http://{host}:{port}. Ctrl-C stops it.")
+    out.print(f"The reports and review pages are at {review_url(loaded)}.")
+    level = "info" if is_verbose() else "warning"
+    options = {"workspace": workspace, "host": host, "port": port, "log-level": level, "code-server-log-level": level}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    os.chdir(loaded.state_dir)  # Dagster would read a dagster.yaml or .env in the current folder.
+    os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *flags])
+
+
+def _prepare(project: "Project") -> None:
+    """A fault shows now, and the UI's first page has the partitions as they are."""
     from pagemill.gateway.lease import sweep_orphans
     from pagemill.stages.preflight import preflight
-    from pagemill.store.files import write_whole
 
     from ...assets.freshness import show_freshness
     from ...assets.names import Names
@@ -38,42 +63,17 @@ def ui(
     from ..recovery import busy_partitions, fail_abandoned_runs
     from ..sensors import CHECKING_S
 
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise UsageError(
-            f"The UI cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}); choose another --port."
-        ) from error
-    for name in loaded.settings.datasets:
-        preflight(loaded, name)
-    build_defs(loaded)
-    sweep_orphans(loaded.state_dir)
-    with open_instance(loaded) as instance:
-        for name in sorted(loaded.settings.datasets, key=lambda name: loaded.origin(name) != name):
-            names = Names(loaded, name)
+    for name in project.settings.datasets:
+        preflight(project, name)
+    build_defs(project)
+    sweep_orphans(project.state_dir)
+    with open_instance(project) as instance:
+        for name in dict.fromkeys(map(project.origin, project.settings.datasets)):
+            names = Names(project, name)
             fail_abandoned_runs(instance, names)
-            if loaded.origin(name) == name and (
-                PlanRun.newest(instance, names).takes_over or not plan_briefly(names, 0)
-            ):
+            if PlanRun.newest(instance, names).takes_over or not plan_briefly(names, settle_s=0):
                 out.print(f"{name} is large, so its planning goes on in the background.")
-            show_freshness(
-                instance, names, sync_partitions(instance, names), CHECKING_S, busy_partitions(instance, names)
-            )
-    workspace = loaded.state_dir / "workspace.yaml"
-    write_whole(workspace, _WORKSPACE)
-    out.print(f"Starting the Dagster UI on http://{host}:{port}. Ctrl-C stops it.")
-    level = "info" if is_verbose() else "warning"
-    options = [
-        "--workspace",
-        str(workspace),
-        "--host",
-        host,
-        "--port",
-        str(port),
-        "--log-level",
-        level,
-        "--code-server-log-level",
-        level,
-    ]
-    os.chdir(loaded.state_dir)  # Dagster would read a dagster.yaml or .env in the current folder.
-    os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options])
+        for name in project.settings.datasets:
+            names = Names(project, name)
+            entries = sync_partitions(instance, names)
+            show_freshness(instance, names, entries, CHECKING_S, busy_partitions(instance, names))
