@@ -26,7 +26,7 @@ from benchmarks.tools.make_corpus import synthetic_page
 from pagemill.convert.html.choice import BUILT_IN
 from pagemill.convert.html.convert import Converted, convert_html
 from pagemill.convert.html.settings import ConverterSettings
-from pagemill.sources.charset import decode_html
+from pagemill.decoding import to_text
 
 _ARCHIVE = re.compile(r"^https?://web\.archive\.org/web/\w+/(?:https?://)?")
 _SHARES = ("fields", "snippets", "boilerplate", "tokens", "cpu_ms", "fallbacks")
@@ -41,7 +41,7 @@ class LabelledPage(NamedTuple):
 
 def labelled_pages(web: Path) -> Iterator[LabelledPage]:
     for group, file, gold in gold_pages(web):
-        yield LabelledPage(group, file, gold, decode_html(gzip.decompress((web / file).read_bytes()), None))
+        yield LabelledPage(group, file, gold, to_text(gzip.decompress((web / file).read_bytes()), None))
 
 
 def is_held_out(url: str | None) -> bool:

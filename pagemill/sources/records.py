@@ -1,6 +1,6 @@
 """The records of a WARC or ARC file, and the way back to the next whole one after damage.
 
-FastWARC is no faster, reads no ARC, and passes over some damage in silence (tests/sources/test_libraries.py).
+FastWARC reads no ARC, and passes over some damage in silence (tests/sources/test_libraries.py).
 """
 
 import re
