@@ -15,6 +15,7 @@ from pagemill.quality.evidence import Standard, evidence_rows, grounded_in, with
 from pagemill.rows import EvidenceRow
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.items import stamps, with_pages
+from pagemill.stages.salvage import with_rows_kept
 from pagemill.status import Status
 from pagemill.store.columns import to_table
 from pagemill.store.redo import Redo
@@ -53,7 +54,8 @@ class Evidence(Stage):
                 found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
             rows += found
             unmeasured += bool(found) and row.logprobs is None and row.confidence is None
-        return Made(to_table(rows, EvidenceRow), {"without_probabilities": unmeasured})
+        table = with_rows_kept(work, "evidence", key, to_table(rows, EvidenceRow), made_from="markdown")
+        return Made(table, {"without_probabilities": unmeasured})
 
     def summarize(self, rows: pa.Table) -> Summary:
         """For each group and field, its values, those that were found, and those accepted with no person's word."""

@@ -55,4 +55,4 @@ class Records(Stage):
                     changed = corrected and corrected.changed(index)
                     rows.append(head | {"_index": index, "_corrected": changed or None} | cells)
         table = pa.Table.from_pylist(rows, self.schema(work.project, work.name))
-        return Made(with_rows_kept(work, "records", key, table, "_id"))
+        return Made(with_rows_kept(work, "records", key, table, made_from="extractions"))

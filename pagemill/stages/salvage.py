@@ -114,16 +114,19 @@ def with_answers_kept(rows: list[ExtractionRow], previous: list[ExtractionRow]) 
     return [kept for row in rows for kept in (answered.get(row.capture_id, [row]) if row.error == GONE else [row])]
 
 
-def with_rows_kept(work: "Work", table: str, key: str, rows: pa.Table, id_column: str) -> pa.Table:
-    """With the earlier rows of each item whose text has gone and which has none now. `id_column` names the item."""
-    footers = [work.store.footer(one, key) for one in (work.dataset.status_table, table)]
-    if not (footers[0] and footers[1] and footers[0].summary.get("gone")):
+def with_rows_kept(work: "Work", table: str, key: str, rows: pa.Table, made_from: str) -> pa.Table:
+    """With the earlier rows of the items that have gone from the table `made_from`. Its first column is their id."""
+    source, before = (work.store.footer(one, key) if one in work.tables else None for one in (made_from, table))
+    if not (source and source.summary.get("gone") and before and before.settings == work.definition.tables[table]):
         return rows
     earlier = work.store.read(table, key)
-    if footers[1].settings != work.definition.tables[table] or not earlier.schema.equals(rows.schema):
+    if not earlier.schema.equals(rows.schema):
         return rows
-    gone = work.store.read(work.dataset.status_table, key, ["id", "error"]).filter(pc.field("error") == GONE)["id"]
-    return pa.concat_tables([rows, earlier.filter(pc.field(id_column).isin(gone))])
+    gone = work.store.read(made_from, key, ["capture_id", "error"]).filter(pc.field("error") == GONE)["capture_id"]
+    items = work.store.read("extractions", key, ["id", "capture_id"]).filter(pc.field("capture_id").isin(gone))
+    is_gone = pc.field(rows.column_names[0]).isin(items["id"])
+    kept = earlier.filter(is_gone | pc.field("_capture_id").isin(gone) if table == "records" else is_gone)
+    return pa.concat_tables([rows.filter(~pc.field(rows.column_names[0]).isin(kept.column(0))), kept])
 
 
 def say_missing(name: str, items: int, example: str) -> None:
