@@ -1,12 +1,14 @@
 """A dataset's schedule. It takes up what is new or unfinished, and never redoes finished work."""
 
 import time
+from collections.abc import Container
 from dataclasses import replace
 
 import dagster as dg
 
 from pagemill.errors import UsageError
 from pagemill.project.loader import load_project
+from pagemill.stages.lapses import lapsed_partitions
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
 from pagemill.store.redo import redo_keys, requested_redo
@@ -27,12 +29,14 @@ def due_note(names: Names) -> str:
     return f"schedule_due/{names.group}"
 
 
-def unfinished_runs(instance: dg.DagsterInstance, names: Names, occasion: str = "") -> list[dg.RunRequest]:
+def unfinished_runs(
+    instance: dg.DagsterInstance, names: Names, occasion: str = "", among: Container[str] | None = None
+) -> list[dg.RunRequest]:
     """A sensor launches each only once, unless the `occasion` is new or rows have been marked to be made again."""
     work, busy = Work(names.project, names.dataset), busy_partitions(instance, names)
-    entries = [entry for entry in unfinished(work) if entry.key not in busy]
+    entries = [entry for entry in unfinished(work) if entry.key not in busy and (among is None or entry.key in among)]
     add_partitions(instance, names, [entry.key for entry in entries])
-    tokens = {key: requested_redo(work.store, key).token for key in redo_keys(work.store)}
+    tokens = lapsed_partitions(work) | {key: requested_redo(work.store, key).token for key in redo_keys(work.store)}
     return [
         dg.RunRequest(
             ".".join(

@@ -10,6 +10,8 @@ from typing import Any
 import dagster as dg
 
 from pagemill.digest import digest
+from pagemill.stages.lapses import lapsed_partitions
+from pagemill.stages.work import Work
 from pagemill.store.plan import Entry
 from pagemill.store.redo import redo_keys
 
@@ -106,6 +108,8 @@ def capture_sensor(loaded: Names, jobs: Sequence[Any]) -> dg.SensorDefinition:
             write_note(instance, due_note(names), "")
         elif watches:
             requests += unfinished_runs(instance, names)
+        elif names.project.dataset(names.dataset).templates:  # To mend what a withdrawn template served is no new work.
+            requests += unfinished_runs(instance, names, among=lapsed_partitions(Work(names.project, names.dataset)))
         advice = "" if watches else " With `watch: true` this sensor runs new partitions too."
         return requests or dg.SkipReason(f"There is nothing to launch.{advice}")
 

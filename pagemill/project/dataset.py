@@ -22,6 +22,7 @@ class DatasetSettings(TaskSettings, SourceEntries):
 
     server: str | None = None
     escalate_to: str | None = None
+    templates: bool = False
 
     schedule: str | None = None
     timezone: str = "UTC"

@@ -10,6 +10,7 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.store.columns import schema_of
 from pagemill.store.draft import Draft
+from pagemill.store.footer import Footer
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary
 
@@ -52,6 +53,10 @@ class Stage(ABC):
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
         """The upstream file's stamp, with all else whose change updates a file in place."""
         return upstream
+
+    def stands(self, work: "Work", footer: Footer) -> bool:
+        """Whether a file whose inputs are unchanged is still good."""
+        return True
 
     def code(self, work: "Work") -> str:
         """The version that `run --refresh` compares."""

@@ -17,9 +17,11 @@ from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, ExtractionRow, PageRow
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
+from pagemill.stages.lapses import SERVED, Positions, all_stand, standing
 from pagemill.stages.salvage import with_answers_kept
 from pagemill.status import Status
 from pagemill.store.columns import from_table, to_table
+from pagemill.store.footer import Footer
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary, asked_in, counts, outcomes_in
 from pagemill.tasks.base import PROMPT_VERSION, ModelTask
@@ -27,6 +29,7 @@ from pagemill.tasks.items import Item
 from pagemill.tasks.registry import model_task_of
 
 if TYPE_CHECKING:
+    from pagemill.stages.templated import TemplatedPass
     from pagemill.stages.work import Work
 
 R = TypeVar("R")
@@ -40,7 +43,7 @@ class Extractions(Stage):
         *("upstream", "where", "json_schema", "instruction", "prompt_template", "system_prompt"),
         *("max_input_tokens", "extra_body", "unit", "allow_no_record"),
     )
-    other_keys = ("server", "escalate_to", "max_output_tokens", "inferred")
+    other_keys = ("server", "escalate_to", "max_output_tokens", "inferred", "templates")
     keeps_rows = True
 
     def fingerprint(self, project: Project, name: str) -> dict[str, Any]:
@@ -52,6 +55,9 @@ class Extractions(Stage):
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
         return digest(upstream, model_task_of(work.dataset).max_output_tokens, work.dataset.inferred, provisional)
 
+    def stands(self, work: "Work", footer: Footer) -> bool:
+        return all_stand(work, footer)
+
     def code(self, work: "Work") -> str:
         return PROMPT_VERSION
 
@@ -60,27 +66,36 @@ class Extractions(Stage):
         pipeline, captures = Pipeline.of(work.project, work.name, servers), work.rows("captures", key)
         task, (footer, previous) = pipeline.task, work.previous("extractions", key)
         more_room = task.max_output_tokens > footer.provenance.get("max_output_tokens", 0)
+        positions = Positions(key, captures)
         earlier = {
             row.id: row
-            for row in ([] if "extractions" in redo.refresh else previous)
+            for row in ([] if "extractions" in redo.refresh else standing(work, previous, positions))
             if row.model and row.id not in redo.ask and not (more_room and row.status is Status.CUT_OFF)
         }
         scratch = cache(lambda: bodies_of(work, key, captures))
         sending = Sending(key, fresh=redo.ask, on_answer=work.on_answer)
-        rows, provisional = [], False
+        rows, provisional, first_pass = [], False, _first_pass(work, key, pipeline, positions)
         for batch in _unit_batches(work, key, pipeline, captures):
             units = [reused(unit, earlier.get(unit.row.id), task) for unit in batch]
-            units = run_async(pipeline.answer(units, lambda: scratch().by_id, sending))
+            units = run_async(first_pass.answer(units, lambda: scratch().by_id, sending))
             if work.escalates:
                 units = run_async(pipeline.escalate(units, lambda: scratch().by_id, sending))
             provisional |= not work.escalates and bool(pipeline.doubtful(units))
             rows += (unit.row for unit in units)
         table = to_table(with_answers_kept(rows, previous), ExtractionRow)
-        return Made(table, footer.provenance | servers.provenance(task), provisional)
+        return Made(table, footer.provenance | servers.provenance(task) | {SERVED: positions.served(rows)}, provisional)
 
     def summarize(self, rows: pa.Table) -> Summary:
         flags = {flag: rows[flag].to_pylist().count(True) for flag in ("input_truncated", "escalated", "replayed")}
         return outcomes_in(rows) | flags | {"models": counts(rows["model"].to_pylist()), "asked": asked_in(rows)}
+
+
+def _first_pass(work: "Work", key: str, pipeline: Pipeline, positions: Positions) -> "Pipeline | TemplatedPass":
+    if not work.dataset.templates or pipeline.task.shows_images:
+        return pipeline
+    from pagemill.stages.templated import TemplatedPass
+
+    return TemplatedPass(work, key, pipeline, positions)
 
 
 def _unit_batches(work: "Work", key: str, pipeline: Pipeline, captures: list[CaptureRow]) -> Iterator[list[Unit]]:

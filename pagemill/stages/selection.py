@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from pagemill.stages.lapses import lapsed_partitions
 from pagemill.stages.work import Work
 from pagemill.status import Status
 from pagemill.store.plan import Entry
@@ -13,9 +14,9 @@ _FILE = ", filename = '_file'"
 
 
 def unfinished(work: Work) -> list[Entry]:
-    """The partitions that are new, revised or interrupted. Finished work is never among them, even if stale."""
+    """The partitions that are new, revised, interrupted or served by a withdrawn template. No other stale one is."""
     complete = set.intersection(*(set(work.store.keys(table)) for table in work.tables))
-    asked = set(redo_keys(work.store))
+    asked = {*redo_keys(work.store), *lapsed_partitions(work)}
     return [
         entry
         for key, entry in work.plan.entries().items()

@@ -91,6 +91,8 @@ class Work:
     def is_current(self, table: str, key: str, footer: Footer | None, upstream: str) -> bool:
         if footer is None or footer.settings != self.definition.tables[table]:
             return False
+        if not self.stages[table].stands(self, footer):
+            return False
         accepted = {self.stages[table].inputs(self, key, upstream, flag) for flag in {False, not self.escalates}}
         redo = requested_redo(self.store, key)
         return footer.inputs in accepted and not (redo.touches(table) and footer.redo != redo.token)

@@ -9,7 +9,7 @@ from pagemill.project.model import Project
 
 _MOST_WAIT_S = 30
 # With `postgres_url` these hold between machines too. A partition that two machines make only costs time.
-_SHARED = ("plan", "definition", "total")
+_SHARED = ("plan", "definition", "total", "templates")
 
 
 def _file_lock(project: Project, dataset: str, what: str) -> BaseFileLock:
@@ -21,7 +21,7 @@ def _file_lock(project: Project, dataset: str, what: str) -> BaseFileLock:
 @contextmanager
 def lock(project: Project, dataset: str, what: str) -> Iterator[None]:
     with _file_lock(project, dataset, what), ExitStack() as held:
-        if what in _SHARED and (url := project.settings.postgres_url):
+        if what.partition(".")[0] in _SHARED and (url := project.settings.postgres_url):
             from pagemill.store.database import database_lock, database_url
 
             held.enter_context(database_lock(database_url(url.get_secret_value()), f"{dataset} {what}"))

@@ -11,8 +11,9 @@ from pagemill.errors import PagemillError, UsageError
 from pagemill.gateway.lease import sweep_orphans
 from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
-from pagemill.stages.phases import Phase, phases
+from pagemill.stages.phases import Phase
 from pagemill.stages.preflight import preflight
+from pagemill.stages.remaking import phases_with_remakes
 from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
 
@@ -62,7 +63,7 @@ def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]
         show_moved_files(instance, one)
     pool = WorkerPool(project)
     try:
-        for phase in phases(project, names, request.until):
+        for phase in phases_with_remakes(project, request):
             work = Work(project, phase.dataset, escalates=phase.escalates)
             with bar(phase) as show:
                 PhaseRunner(instance, pool, work, phase, request.partition).run(show)

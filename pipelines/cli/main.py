@@ -24,6 +24,7 @@ COMMAND_MODULES = (
     "sql",
     "export",
     "preview",
+    "templates",
     "upkeep",
     "server",
     "oneliners",

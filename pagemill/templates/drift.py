@@ -1,0 +1,77 @@
+"""Where in the crawl a template holds. A model is sometimes wrong, but a layout that has changed is wrong in a run.
+
+Pages are ordered by when they were captured, not by when they were asked about, as runs work on several partitions at
+once. So a change can lie before the pages that a template was learned from, as well as after them.
+"""
+
+from collections.abc import Sequence
+from math import log
+from typing import NamedTuple
+
+_LEAST_FAILURES = 3
+_EVIDENCE = 8  # the log of how much likelier a change must be than the model's usual slips
+_LONGEST_RUN = 60
+# The last check before a change may have agreed by chance, and more may where the change touches only some pages.
+_MARGIN, _WIDE_MARGIN = 2, 4
+
+
+class Check(NamedTuple):
+    position: str
+    failed: tuple[str, ...]  # the fields on which the model disagreed
+    held_out: bool  # whether the template was learned without this page
+
+
+class Stretch(NamedTuple):
+    """Of positions, with both ends in it."""
+
+    first: str = ""
+    last: str = "~"
+
+    def holds(self, position: str) -> bool:
+        return self.first <= position <= self.last
+
+
+EVERYWHERE, NOWHERE = Stretch(), Stretch("~", "")
+
+
+def stretch_shown_good(checks: Sequence[Check], origin: str) -> tuple[Stretch, str | None]:
+    """The stretch around `origin` that ends short of any run of failures, and the field that failed."""
+    ordered = sorted(checks)
+    first, early = _edge([check for check in reversed(ordered) if check.position < origin], origin)
+    last, late = _edge([check for check in ordered if check.position > origin], origin)
+    return Stretch(first or EVERYWHERE.first, last or EVERYWHERE.last), late or early
+
+
+def _edge(outwards: list[Check], origin: str) -> tuple[str | None, str | None]:
+    starts = [
+        (start, name)
+        for name in {name for check in outwards for name in check.failed}
+        if (start := _start_of_failures([name in check.failed for check in outwards])) is not None
+    ]
+    if not starts:
+        return None, None
+    start, name = min(starts)
+    is_clean = sum(name not in check.failed for check in outwards[start : start + 10]) <= 1
+    good = start - (_MARGIN if is_clean else _WIDE_MARGIN)
+    return outwards[good].position if good >= 0 else origin, name
+
+
+def _start_of_failures(failed: list[bool]) -> int | None:
+    failures = [index for index, one in enumerate(failed) if one]
+    for count, end in enumerate(failures, 1):
+        runs = [
+            (_evidence(count - before, end - start + 1, (before + 0.5) / (start + 10)), start)
+            for before, start in enumerate(failures[: max(count - _LEAST_FAILURES + 1, 0)])
+            if end - start < _LONGEST_RUN
+        ]
+        if likely := [start for evidence, start in runs if evidence >= _EVIDENCE]:
+            return min(likely)
+    return None
+
+
+def _evidence(failures: int, checks: int, usual_share: float) -> float:
+    share = failures / checks
+    if share <= usual_share:
+        return 0
+    agreements = (checks - failures) * log((1 - share) / (1 - usual_share)) if share < 1 else 0
+    return failures * log(share / usual_share) + agreements
