@@ -14,10 +14,13 @@ from pagemill.stages.views import connect
 from pagemill.store.sql import literal
 
 
-def site_and_day(url: str = "url", fetched_at: str = "fetched_at") -> str:
+def site_of(url: str) -> str:
     host = rf"regexp_extract({url}, '^\w+://(?:[^/@]*@)?(?:www\.)?([^/:?#]+)', 1)"
-    site = f"coalesce(nullif(lower({host}), ''), '(no address)')"
-    return f"{site} AS site, coalesce({fetched_at}::DATE::VARCHAR, '(no date)') AS day"
+    return f"coalesce(nullif(lower({host}), ''), '(no address)')"
+
+
+def site_and_day(url: str = "url", fetched_at: str = "fetched_at") -> str:
+    return f"{site_of(url)} AS site, coalesce({fetched_at}::DATE::VARCHAR, '(no date)') AS day"
 
 
 def as_column(values: list[Any], kind: str) -> str:

@@ -20,6 +20,7 @@ COMMAND_MODULES = (
     "worker",
     "status",
     "report",
+    "review",
     "correct",
     "sql",
     "export",

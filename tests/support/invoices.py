@@ -49,7 +49,8 @@ class Invoices(Sandbox):
 
     def _outcome(self, text):
         value = self.said[max((number for number in self.said if number in text), key=len)]
-        return Outcome(Status.VALID, value=value, output=json.dumps(value), model="m", extracted_at=time.time())
+        output = value if isinstance(value, str) else json.dumps(value)
+        return Outcome(Status.VALID, value=value, output=output, model="m", extracted_at=time.time())
 
     def write_page(self, number, more=""):
         text = f"# Invoice {number}\n\nTerms: net, rush.\n\nBolts 4.00\n\nHinges 6.00\n\nVarnish 2.00\n\nTotal 12.00"

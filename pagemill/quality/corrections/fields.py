@@ -37,8 +37,8 @@ class Fields:
             column.name if column.key else task.value_name: (column.key,) if column.key else ()
             for column in analysis.layout.own
         }
-        self._shared = {column.name: (column.key or "",) for column in analysis.layout.shared}
-        self.columns = [*self._own, *self._shared]
+        self.shared = {column.name: (column.key or "",) for column in analysis.layout.shared}
+        self.columns = [*self._own, *self.shared]
 
     def count(self, value: Any) -> int:
         """The number of records in a reply."""
@@ -50,7 +50,7 @@ class Fields:
 
     def name(self, path: Path) -> tuple[int, str]:
         """The index and the field. A value that all records share has the index 0."""
-        index, columns = 0, self._shared if self.is_shared(path) else self._own
+        index, columns = 0, self.shared if self.is_shared(path) else self._own
         if self._list and not self.is_shared(path):
             index, path = int(path[1]), path[2:]
         for column, start in columns.items():
@@ -71,8 +71,8 @@ class Fields:
         count = self.count(value)
         if (index or 0) >= count:
             raise Refused(f"the item has no record {index or 0}; it has {count}, counted from 0")
-        if column in self._shared:
-            return self._steps(value, self._shared[column], rest)
+        if column in self.shared:
+            return self._steps(value, self.shared[column], rest)
         if index is None and count > 1:
             raise Refused(f"the item has {count} records, so give the `index` of the one you mean")
         return self._steps(value, (*((self._list, index or 0) if self._list else ()), *self._own[column]), rest)

@@ -45,6 +45,20 @@ def login(request: Request, key: Annotated[str, Form()] = "", target: Annotated[
 
 
 @router.get("/")
+def home(request: Request) -> Response:
+    names = [*request.app.state.project.settings.datasets]
+    first = request.app.state.first or (names[0] if len(names) == 1 else None)
+    return RedirectResponse(f"/review/{first}") if first else datasets(request)
+
+
+@router.get("/review/{name}")
+def review(request: Request, name: str) -> Response:
+    project: Project = request.app.state.project
+    if name not in project.settings.datasets:
+        return _no_dataset(project)
+    return _page("review.html.j2", name=name, has_records="records" in project.dataset(name).chain)
+
+
 @router.get("/review")
 @router.get("/reports")
 def datasets(request: Request) -> Response:

@@ -19,7 +19,7 @@ from pagemill.web.service.admission import as_refusal
 from pagemill.web.service.catalog import Catalog
 from pagemill.web.service.intake import Intake
 from pagemill.web.service.links import Link
-from pagemill.web.service.messages import Answer, Answered, Extraction, Ocr
+from pagemill.web.service.messages import Answer, Answered, Evidence, Extraction, Ocr
 from pagemill.web.service.metrics import Metrics
 from pagemill.web.service.overrides import CallersTask
 from pagemill.web.service.refusal import Refusal, http_code
@@ -34,8 +34,7 @@ _PAGE_IMAGES_AT_ONCE = 8
 
 class _OnlinePipeline(Pipeline):
     async def assess(self, units: list[Unit]) -> list[Unit]:
-        """It is costly, and only escalation needs it here."""
-        return await super().assess(units) if self.dataset.escalate_to else units
+        return await (self.task.assess(units) if isinstance(self.task, CallersTask) else super().assess(units))
 
 
 class Handlers:
@@ -118,6 +117,7 @@ class Handlers:
                 **_figures(unit),
                 id=unit.row.id,
                 record=unit.value,
+                evidence=_evidence(unit),
                 markdown=unit.item.text if unit.item and with_markdown else None,
                 input_truncated=unit.row.input_truncated,
             )
@@ -150,6 +150,22 @@ def _figures(unit: Unit) -> dict[str, Any]:
     return {name: value for name in Answered.model_fields if (value := getattr(unit.row, name)) is not None}
 
 
+def _evidence(unit: Unit) -> list[Evidence]:
+    """A table's offsets are in one page. Here they are in the one text that the caller gets."""
+    pages, before = {}, 0
+    for page in unit.pages:
+        pages[page.page] = page, before
+        before += len(join_pages((page.markdown or "", "")))
+    found = []
+    for row in unit.evidence:
+        one = Evidence.model_validate(row, from_attributes=True)
+        if row.start is not None and row.end is not None:
+            page, before = pages[row.page]
+            one.start, one.end, one.width, one.height = before + row.start, before + row.end, page.width, page.height
+        found.append(one)
+    return found
+
+
 def _by_page(pages: list[Extraction]) -> Extraction:
     """With `unit: page` the records are in `pages`. The document is valid if any of them is."""
     failed = [page for page in pages if page.status not in (Status.VALID, Status.NO_RECORD, Status.EMPTY)]
@@ -160,6 +176,7 @@ def _by_page(pages: list[Extraction]) -> Extraction:
         error=failed[0].error if failed else None,
         model=deciding.model,
         incomplete=bool(failed),
+        input_truncated=any(page.input_truncated for page in pages),
         prompt_tokens=sum(page.prompt_tokens for page in pages),
         completion_tokens=sum(page.completion_tokens for page in pages),
         latency_s=max(page.latency_s for page in pages),

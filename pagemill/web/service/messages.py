@@ -64,10 +64,28 @@ class Answered(Failure):
     escalated: bool = Field(default=False, description="Whether the dataset's second server was asked.")
 
 
+class Evidence(BaseModel):
+    """One string, number, date or boolean of a record. Its place is null where none was found."""
+
+    index: int = Field(description="Its record's place in the list of `records_from`, or else 0.")
+    field: str = Field(description="Its path in that record, such as lines[2].amount.")
+    value: str
+    confidence: float = Field(description="From 0 to 1. It orders values by how likely they are to be right.")
+    doubt: str | None = Field(description="Why a backfill would send it to review.")
+    quote: str | None = Field(description="The page's own words for it.")
+    start: int | None = Field(description="Where the quote begins in `markdown`, in Unicode code points.")
+    end: int | None
+    page: int | None
+    box: list[float] | None = Field(description="Left, top, right and bottom on that page of a PDF or scan.")
+    width: int | None = Field(default=None, description="Of that page, in the units of the box.")
+    height: int | None = None
+
+
 class Extraction(Answered):
     id: str | int
     record: Any = Field(default=None, description="The validated record. Null unless the status is valid.")
-    input_truncated: bool = False
+    evidence: list[Evidence] = Field(default=[], description="Each value's place in the page, and its confidence.")
+    input_truncated: bool = Field(default=False, description="Whether the page was shortened to fit the model.")
     markdown: str | None = Field(default=None, description="What the model read, with ?include_markdown=true.")
     pages: list["Extraction"] | None = Field(
         default=None, description="With `unit: page`, each page of a longer document."

@@ -12,6 +12,7 @@ _BINARY = {"type": "string", "format": "binary"}
 _REFERENCE = "#/components/schemas/{model}"
 _FAILURES = {
     400: "The request is malformed.",
+    401: "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.",
     413: "It is past a limit of size, pixels, pages or items.",
     415: "It is no kind of file that this route reads.",
     422: "The page is unreadable or empty, or the model's server refused it.",

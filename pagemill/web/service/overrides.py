@@ -6,10 +6,13 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from pagemill.errors import ItemError, UsageError
+from pagemill.pipeline.outcomes import assessed
+from pagemill.pipeline.units import Unit
 from pagemill.project.dataset import DatasetSettings
 from pagemill.status import Status
 from pagemill.tasks.extract import ExtractTask
 from pagemill.tasks.schema.record import Judgement, RecordSchema
+from pagemill.tasks.settings import TaskSettings
 from pagemill.web.service.refusal import Refusal
 from pagemill.workers import Workers
 
@@ -31,9 +34,15 @@ def _judge(job: tuple[_Key, str | None, bool]) -> Judgement:
     return _compiled(job[0]).judge(*job[1:])
 
 
+def _assess(job: tuple[TaskSettings, list[Unit]]) -> list[Unit]:
+    task = ExtractTask(job[0])
+    task.schema = _compiled((json.dumps(task.settings.json_schema), task.settings.allow_no_record))
+    return [assessed(unit, task) for unit in job[1]]
+
+
 class CallersTask(ExtractTask):
     def __init__(self, dataset: DatasetSettings, schema: str, workers: Workers) -> None:
-        super().__init__(dataset.model_copy(update={"json_schema": json.loads(schema)}))
+        super().__init__(dataset.model_copy(update={"json_schema": json.loads(schema), "records_from": None}))
         self._key, self._workers = (schema, dataset.allow_no_record), workers
 
     async def checked(self) -> "CallersTask":
@@ -50,3 +59,9 @@ class CallersTask(ExtractTask):
             return await self._workers.call(_judge, (self._key, text, lenient), _TIMEOUT_S)
         except ItemError:
             return Judgement(Status.OFF_SCHEMA, error=f"the reply could not be validated in {_TIMEOUT_S} s")
+
+    async def assess(self, units: list[Unit]) -> list[Unit]:
+        try:
+            return await self._workers.call(_assess, (self.settings, units), _TIMEOUT_S) if units else []
+        except ItemError:
+            return [unit.with_row(error=unit.row.error or f"no evidence was found in {_TIMEOUT_S} s") for unit in units]

@@ -166,3 +166,13 @@ def test_an_overriding_schema_merges_the_parts_of_a_long_document(service):
 def test_a_wrong_request_is_told_why(service, path, body, content_type, code, said):
     found = service.send(path, body, content_type)
     assert found.code == code and said in found.json["error"], found.text
+
+
+@pytest.mark.parametrize("schema", [None, {"properties": {"title": {"type": "string"}}}])
+def test_each_value_has_its_evidence_in_the_markdown_that_is_returned(service, schema):
+    document = base64.b64encode(text_pdf(["The first page."], ["The lamp PAGE77X is brass."])).decode()
+    found = service.send(f"{EXTRACT}?include_markdown=true", {"file": document, "schema": schema}).json
+    [one] = found["evidence"]
+    assert (one["field"], one["page"], one["quote"]) == ("title", 2, "PAGE77X") and 0 < one["confidence"] <= 1
+    assert found["markdown"][one["start"] : one["end"]] == "PAGE77X"
+    assert 0 < one["box"][0] < one["box"][2] < one["width"]

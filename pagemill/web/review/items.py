@@ -1,0 +1,116 @@
+"""One item as the review pages show it: each value of its records, with its evidence and its verdict."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pagemill.errors import UsageError
+from pagemill.quality.corrections.cells import spelled
+from pagemill.quality.corrections.fields import value_at
+from pagemill.quality.corrections.giving import Judging, judgings
+from pagemill.status import Status
+from pagemill.tasks.schema.shape import Kind
+from pagemill.tasks.schema.text import Path
+from pagemill.tasks.values.paths import value_text
+from pagemill.web.review.desk import Desk
+from pagemill.web.review.images import can_be_seen
+
+Shown = dict[str, Any]
+_PAGE_COLUMNS = "page, status, error, width, height"
+_PLACE = ("page", "start", "end", "box")
+
+
+def shown(value: Any) -> str | None:
+    """As text, since a browser would round a large integer."""
+    return None if value is None else spelled(value)
+
+
+def _gone() -> UsageError:
+    return UsageError("That item is no longer in the tables.")
+
+
+def judging_of(desk: Desk, key: str, id_: str) -> Judging:
+    if desk.fields and (found := judgings(desk.fields, desk.store, key, [id_])):
+        return found[id_]
+    raise _gone()
+
+
+def item_of(desk: Desk, key: str, id_: str) -> Shown:
+    """`id_` may also be that of one page of a document, as a flagged page has."""
+    pages = []
+    if "markdown" in desk.work.tables:
+        columns = f"capture_id, source, url, {_PAGE_COLUMNS}"
+        pages = desk.rows_in("markdown", key, "id = $1 OR capture_id = $1", [id_], columns)
+    found = judgings(desk.fields, desk.store, key, [id_]) if desk.fields else {}
+    judging = found.get(id_)
+    if not (judging or pages):
+        raise _gone()
+    names = ("capture_id", "source", "url", "status", "error")
+    head = {name: getattr(judging.row, name) if judging else pages[0][name] for name in names}
+    [capture] = desk.rows_in("captures", key, "id = ?", [head["capture_id"]], "question, media_type, page") or [{}]
+    return head | {
+        "partition": key,
+        "id": id_,
+        "question": capture.get("question"),
+        "has_text": bool(pages),
+        "has_image": can_be_seen(capture.get("media_type")),
+        "pages": pages or [{"page": capture.get("page") or 1}],
+        "values": values_of(desk, judging) if judging else [],
+    }
+
+
+def page_text(desk: Desk, key: str, capture_id: str, page: int | None) -> str:
+    where = "capture_id = ? AND page IS NOT DISTINCT FROM ?"
+    found = desk.rows_in("markdown", key, where, [capture_id, page], "markdown")
+    return (found and found[0]["markdown"]) or ""
+
+
+def values_of(desk: Desk, judging: Judging) -> list[Shown]:
+    if judging.row.status is not Status.VALID:
+        return []
+    stored = desk.rows_in("evidence", judging.key, "id = ?", [judging.row.id])
+    evidence = {(row["index"], row["field"]): row for row in stored}
+    return [_value(judging, path, evidence) for path in _paths(judging, ())]
+
+
+def _paths(judging: Judging, path: Path) -> Iterator[Path]:
+    """Empty values are among them, as the model may have missed one. So is each list, to add to it."""
+    fields, held = judging.fields, value_at(judging.before.value, path)
+    if (shape := fields.shape(path)) is None:
+        return
+    if isinstance(held, list) or path == (fields.task.settings.records_from,):
+        if path != (fields.task.settings.records_from,):
+            yield path
+        for index in range(len(held or ())):
+            yield from _paths(judging, (*path, index))
+    elif names := dict.fromkeys([*shape.properties, *(held if isinstance(held, dict) else ())]):
+        for name in names:
+            yield from _paths(judging, (*path, name))
+    else:
+        yield path
+
+
+def _value(judging: Judging, path: Path, evidence: dict[tuple[int, str], Shown]) -> Shown:
+    fields, value, standing = judging.fields, value_at(judging.before.value, path), judging.standing(path)
+    index, field = fields.name(path)
+    said, shape = value_at(judging.said, path), fields.shape(path)
+    row = evidence.get((index, field), {})
+    # The table may not have a correction yet. The place of what the model said then shows what was wrong.
+    is_current = value is not None and row.get("value") == value_text(value)
+    offered = [True, False] if shape and shape.kind is Kind.BOOLEAN else fields.choices(path)
+    verdict = standing and standing.verdict
+    sent_back = (one for one, _ in judging.before.sent_back if (one.index, one.field) == (index, field))
+    earlier = next(sent_back, None)
+    return {
+        "index": index,
+        "field": field,
+        "shared": fields.is_shared(path),
+        "kind": (shape.kind if shape else Kind.JSON).name.lower(),
+        "description": shape and shape.description,
+        "choices": list(map(spelled, offered)),
+        "value": shown(value),
+        "said": shown(said),
+        "earlier": earlier and spelled(earlier.value),
+        "verdict": verdict and {"token": verdict.token, "kind": verdict.kind, "audit": verdict.audit, "at": verdict.at},
+        "confidence": row.get("confidence") if is_current and not row["verdict"] else None,
+        "doubt": row.get("doubt") if is_current else None,
+    } | {name: row.get(name) for name in _PLACE}

@@ -1,0 +1,84 @@
+"""The lists that a person works through: the doubtful values, and the items that a search finds."""
+
+from collections import defaultdict
+
+from pagemill.quality.corrections.log import dismissed, doubt_key, judged_partitions
+from pagemill.quality.review import LAPSED
+from pagemill.rows import ReviewRow
+from pagemill.stages.scanning import site_of
+from pagemill.stages.upgrade import needs_upgrade
+from pagemill.store.sql import PARTITION, literal
+from pagemill.web.review.desk import Desk, Row
+
+PLAIN_FIELD = r"regexp_replace(field, '\[\d+\]', '', 'g')"
+_MOST_CHOICES = 500
+_MOST_FOUND = 100
+_SHOWN_CHARACTERS = 200
+
+
+def doubts(desk: Desk, field: str, site: str, limit: int) -> Row:
+    """Corrections that came back are first, then the least sure values, then the doubts about whole pages."""
+    if not desk.store.keys("review") or needs_upgrade(desk.store):
+        return {"entries": [], "total": 0}
+    chosen = {test: value for test, value in ((PLAIN_FIELD, field), (site_of("url"), site)) if value}
+    rows = f"FROM {desk.rows('review')} WHERE {' AND '.join(f'{test} = ?' for test in chosen) or 'true'}"
+    values = [*chosen.values()]
+    total = desk.query(f"SELECT count(*) AS total {rows}", values)[0]["total"]
+    urgency = f"CASE WHEN starts_with(reason, {literal(LAPSED)}) THEN -1 ELSE coalesce(confidence, 2) END"
+    taken = limit
+    while True:
+        first = f"SELECT * EXCLUDE (filename), {PARTITION} AS partition {rows} ORDER BY {urgency}, id, index, field"
+        found = desk.query(f"{first} LIMIT {taken}", values)
+        entries = _unanswered(desk, found)
+        if len(entries) >= limit or len(found) < taken:
+            return {"entries": entries[:limit], "total": total - (len(found) - len(entries))}
+        taken *= 4
+
+
+def _unanswered(desk: Desk, found: list[Row]) -> list[Row]:
+    """The table may be a moment behind the log."""
+    judged = {row["partition"] for row in found} & {*judged_partitions(desk.store)}
+    corrections = defaultdict(dict, {key: desk.corrections(key) for key in judged})
+    seen = {doubt for key in judged for doubt in dismissed(desk.store, key)}
+    entries = []
+    for row in found:
+        key = row.pop("partition")
+        doubt, item = doubt_key(ReviewRow(**row)), corrections[key].get(row["id"])
+        if item and row["reason"].startswith(LAPSED):
+            is_open = any((one.index, one.field) == (row["index"], row["field"]) for one, _ in item.sent_back)
+        else:
+            is_open = not (item and item.is_settled(row["index"] or 0, row["field"] or ""))
+        if is_open and doubt not in seen:
+            value = row["value"] and row["value"][:_SHOWN_CHARACTERS]
+            entries.append(row | {"partition": key, "doubt": doubt, "value": value})
+    return entries
+
+
+def choices(desk: Desk) -> dict[str, list[Row]]:
+    """The fields and the sites that have the most doubts."""
+    if not desk.store.keys("review"):
+        return {"fields": [], "sites": []}
+
+    def commonest(column: str, name: str) -> list[Row]:
+        each = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} WHERE {column} NOT NULL GROUP BY 1"
+        ranked = f"SELECT {name} AS name, sum(doubts)::BIGINT AS doubts FROM ({each}) GROUP BY 1 ORDER BY 2 DESC, 1"
+        return desk.query(f"{ranked} LIMIT {_MOST_CHOICES}")
+
+    return {"fields": commonest("field", PLAIN_FIELD), "sites": commonest("url", site_of("url"))}
+
+
+def find(desk: Desk, text: str) -> list[Row]:
+    """By id, then by a part of the address or the file's name, then by a part of a value."""
+    table, text = desk.work.dataset.status_table, text.strip().lower()
+    if not desk.store.keys(table):
+        return []
+    place = f"{PARTITION} AS partition, id, source, url"
+    # Every file's path begins with the project's folder, which would match them all.
+    named = "id = $1 OR contains(lower(url), $1) OR contains(lower(replace(source, $2, '')), $1) OR lower(source) = $1"
+    items = f"SELECT {place}, status FROM {desk.rows(table)} WHERE {named} LIMIT {_MOST_FOUND}"
+    found = desk.query(items, [text, str(desk.work.project.root)])
+    if text and len(found) < _MOST_FOUND and desk.fields and desk.store.keys("evidence"):
+        value = f"index, field, left(value, {_SHOWN_CHARACTERS}) AS value, confidence"
+        values = f"SELECT {place}, {value} FROM {desk.rows('evidence')} WHERE contains(lower(value), ?)"
+        found += desk.query(f"{values} LIMIT {_MOST_FOUND - len(found)}", [text])
+    return found
