@@ -14,6 +14,7 @@ from pagemill.report.provenance import provenance_of
 from pagemill.report.quality import Quality
 from pagemill.report.scan import CHANGES, MOST_GROUPS, Scan
 from pagemill.report.speed import speed_of
+from pagemill.report.templates import templates_of
 from pagemill.report.totals import Totals
 from pagemill.stages.labels import Labels
 from pagemill.stages.scanning import modest_connection
@@ -67,6 +68,7 @@ def build_report(project: Project, name: str) -> Report:
         report["review"]["examples"] = scan.doubts()
     report |= quality.keys()
     report["cost"] = _cost(project, report)
+    report |= {"templates": templates_of(project, totals)} if totals.dataset.templates else {}
     report["min_valid_share"] = totals.dataset.min_valid_share
     report["checks"] = [vars(verdict) for verdict in judge(totals.dataset, report)]
     store = totals.store

@@ -53,12 +53,11 @@ def _saved(project: Project, totals: Totals, served: int) -> dict[str, float | N
     }
 
 
-def summary_lines(found: dict[str, Any], most_sites: int | None = 5) -> list[str]:
+def templates_in_brief(found: dict[str, Any], most_sites: int | None = 5) -> list[str]:
     """For a terminal."""
     seconds, usd = found["gpu_seconds_saved"], found["usd_saved"]
-    saved = (
-        "" if not seconds else f" That saved about {seconds / 60:,.1f} GPU minutes{f' and ${usd:,.2f}' if usd else ''}."
-    )
+    time = seconds and (f"{seconds:.1f} GPU seconds" if seconds < 600 else f"{seconds / 3600:,.2f} GPU hours")
+    saved = f" That saved about {time}{f' and ${usd:,.2f}' if usd else ''}." if time else ""
     asked = f"the model was asked about {found['asked']:,}, of which {found['audits']:,} were audits"
     return [
         f"Templates served {found['served']:,} items, and {asked}.{saved}",

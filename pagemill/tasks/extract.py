@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class ExtractTask(ModelTask):
-    own_keys = ("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream", "second_read")
+    own_keys = (
+        *("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream"),
+        *("second_read", "templates"),
+    )
     needs_schema = True
     merges_parts = True
     scorer_type = FieldScorer

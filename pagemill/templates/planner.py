@@ -49,6 +49,11 @@ def audit_interval(passed: int) -> float:
     return min(max(1.5 * math.sqrt(passed), _LEAST_INTERVAL), _MOST_INTERVAL)
 
 
+def usual_requests(pages: float) -> float:
+    """For a regular site: its lesson and trial, the pages that are doubted, and its audits."""
+    return min(pages, 12 + 0.02 * pages + pages / audit_interval(round(pages / 4)))
+
+
 def _spread(sheets: list[Sheet], count: int) -> list[Sheet]:
     """From the first to the last, or the middle one."""
     if count >= len(sheets):

@@ -38,6 +38,10 @@ def preview(
         out.print(f"{found.shortened_share:.0%} of them were shortened to fit the model.")
     if found.projected_hours is not None:
         out.print(f"All of it would take about {found.projected_hours:.3g} hours, from {found.basis}.")
+    if loaded.dataset(dataset).templates:
+        from pagemill.capacity.savings import savings_in_words
+
+        out.print(savings_in_words(loaded, dataset))
 
 
 def _show(item: dict[str, Any], limit: int | None) -> None:

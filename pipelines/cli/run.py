@@ -66,6 +66,11 @@ def run(
         preflight(loaded, name)
     show_notices(out.print)
     out.print("\n".join(request.describe(loaded)))
+    for name in request.names(loaded):
+        if loaded.dataset(name).templates:
+            from pagemill.capacity.savings import savings_in_words
+
+            out.print(f"{name}: {savings_in_words(loaded, name)}")
 
 
 def _statuses(words: list[str]) -> list[Status]:
@@ -79,7 +84,8 @@ def _statuses(words: list[str]) -> list[Status]:
 
 def run_and_summarize(project: "Project", request: "RunRequest") -> bool:
     """Whether every check passed."""
-    from pagemill.report.totals import dataset_totals
+    from pagemill.report.templates import templates_in_brief, templates_of
+    from pagemill.report.totals import Totals, dataset_totals
 
     from ..backfill.launch import run as run_request
     from .status import summary_lines
@@ -92,6 +98,9 @@ def run_and_summarize(project: "Project", request: "RunRequest") -> bool:
         raise typer.Exit(130) from None
     for name, failures in failed_checks.items():
         out.print("\n".join(summary_lines(project, dataset_totals(project, name))))
+        if project.dataset(name).templates:
+            for line in templates_in_brief(templates_of(project, Totals(project, name))):
+                out.print(f"  {line}")
         for failure in failures:
             err.print(f"{name}: a check failed. {failure}")
     return not any(failed_checks.values())

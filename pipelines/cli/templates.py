@@ -17,7 +17,7 @@ def templates(dataset: str, project: ProjectOption = None, as_json: JsonOption =
     """Show each template that a dataset has learned, in words that a person can check."""
     loaded = open_project(project)
     is_on = loaded.dataset(dataset).templates
-    from pagemill.report.templates import summary_lines, templates_of
+    from pagemill.report.templates import templates_in_brief, templates_of
     from pagemill.report.totals import Totals
 
     found = templates_of(loaded, Totals(loaded, dataset))
@@ -27,9 +27,11 @@ def templates(dataset: str, project: ProjectOption = None, as_json: JsonOption =
         out.print("\n".join(_lines(template)) + "\n")
     if not (is_on or found["templates"]):
         return out.print(f"{dataset} has no templates. Give it `templates: true`, and the next run learns them.")
-    out.print("\n".join(summary_lines(found, most_sites=None)))
+    out.print("\n".join(templates_in_brief(found, most_sites=None)))
+    if found["asked_because"]:
+        out.print("Beside the audits, it was asked for these reasons:")
     for reason, count in found["asked_because"].items():
-        out.print(f"  {counted(count, 'page')} went to the model for this: {reason}.")
+        out.print(f"  {counted(count, 'page')}: {reason}")
 
 
 def _lines(template: dict[str, Any]) -> list[str]:

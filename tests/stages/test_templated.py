@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 from benchmarks.tools.make_sites import crawl
+from pagemill.capacity.savings import savings_in_words
 from pagemill.report.templates import templates_of
 from pagemill.report.totals import Totals
 from pagemill.stages.corrections import take_file
@@ -22,8 +23,9 @@ def served(box):
 
 def test_concurrent_runs_share_lessons_and_a_silent_change_is_mended_before_the_run_ends(sandbox):
     pages = list(crawl(["shop0", "shop1"], 300, changing="shop1"))
-    box = with_sites(sandbox, pages, partition_size=30)
-    box.cli("run")
+    box = with_sites(sandbox, pages, partition_size=75)
+    assert "might be asked about as few as 62 of 300 pages" in savings_in_words(box.project, "pages")
+    assert "Templates served" in box.cli("run")
     asked = len(box.asked())
     assert wrong(box, pages) == []
     assert asked == len(set(box.asked())) <= 110
@@ -32,6 +34,7 @@ def test_concurrent_runs_share_lessons_and_a_silent_change_is_mended_before_the_
     assert sum(one["items"] for one in report["templates"]) == report["served"]
     assert report["gpu_seconds_saved"] > 0
     assert {one["site"] for one in report["templates"] if one["state"] == "withdrawn"} == {"shop1.example"}
+    assert "the model disagreed on price" in (box.root / "store/pages/report/report.html").read_text()
     assert "price: the text after “Price: $” at the start of a line" in box.cli("templates", "pages")
     box.build()
     assert len(box.asked()) == asked
