@@ -24,6 +24,7 @@ from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import stored_definition
 from pagemill.store.files import write_whole
+from pagemill.text import skipped_files
 
 Report = dict[str, Any]
 
@@ -67,6 +68,8 @@ def build_report(project: Project, name: str) -> Report:
         report["review"] = {"rows": 0, "items": 0, "reasons": {}} | totals.summaries["review"]
         report["review"]["examples"] = scan.doubts()
     report |= quality.keys()
+    if kinds := report["skipped_files"]:
+        report["notes"].append(f"{skipped_files(kinds)}, and not in the valid share. `captures` has each one's cause.")
     report["cost"] = _cost(project, report)
     report |= {"templates": templates_of(project, totals)} if totals.dataset.templates else {}
     report["min_valid_share"] = totals.dataset.min_valid_share
