@@ -19,6 +19,8 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
+import pyarrow.parquet as pq
+
 from benchmarks.harness import watched_run
 from benchmarks.tools.structure_score import measures
 from pagemill.blob import Blob
@@ -105,6 +107,9 @@ def memory() -> bool:
             (folder / "long.pdf").write_bytes(pdf(*map(_full_page, range(pages))))
             (folder / "pagemill.yaml").write_text("datasets: {pages: {task: ocr, source: long.pdf}}")
             peaks.append(watched_run(folder).peak_mb)
+            stored = pq.read_table(next(folder.glob("store/*/markdown/*.parquet")), columns=["status"])
+        if stored["status"].to_pylist() != ["ok"] * pages:
+            sys.exit(f"The run did not read all {pages} pages.")
         print(f"{pages} pages: {peaks[-1]} MB over all processes", flush=True)
     print(f"500 pages take {peaks[1] / peaks[0]:.2f} times the memory of 50.")
     return peaks[1] <= MOST_MEMORY * peaks[0]

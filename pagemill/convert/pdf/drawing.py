@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 from collections.abc import Iterable, Iterator
+from ctypes import byref
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from pagemill.convert.page_text import Box
+from pagemill.convert.pdf import calls
 from pagemill.convert.pdf.geometry import Matrix, chained, covered, moved, upright_matrix
 
 Colour = tuple[int, int, int]
@@ -55,13 +57,13 @@ def address(handle: Any) -> int:
 
 def fill_colour(handle: Any) -> Colour:
     red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
-    known = pdfium_c.FPDFPageObj_GetFillColor(handle, red, green, blue, alpha)
+    known = calls.fill_colour(handle, byref(red), byref(green), byref(blue), byref(alpha))
     return (255, 255, 255) if known and not alpha.value else (red.value, green.value, blue.value)
 
 
 def read_drawing(page: pdfium.PdfPage) -> Drawing:
     drawing, upright, raw = Drawing(), upright_matrix(page), page.raw
-    top_level = (pdfium_c.FPDFPage_GetObject(raw, at) for at in range(pdfium_c.FPDFPage_CountObjects(raw)))
+    top_level = (calls.page_object(raw, at) for at in range(pdfium_c.FPDFPage_CountObjects(raw)))
     for order, (handle, kind, matrix) in enumerate(_objects(top_level, upright, 0)):
         if kind == pdfium_c.FPDF_PAGEOBJ_TEXT:
             drawing.text_order[address(handle)] = order
@@ -94,7 +96,7 @@ def joined(rules: Iterable[Rule], apart: float = 1.0) -> list[Rule]:
 
 def _objects(handles: Iterable[Any], matrix: Matrix, depth: int) -> Iterator[tuple[Any, int, Matrix]]:
     for handle in handles:
-        kind = pdfium_c.FPDFPageObj_GetType(handle)
+        kind = calls.object_type(handle)
         if kind != pdfium_c.FPDF_PAGEOBJ_FORM:
             yield handle, kind, matrix
         elif depth < _MAX_DEPTH:
@@ -112,7 +114,7 @@ def _matrix(handle: Any) -> Matrix:
 
 def _bounds(handle: Any, matrix: Matrix) -> Box:
     left, bottom, right, top = ctypes.c_float(), ctypes.c_float(), ctypes.c_float(), ctypes.c_float()
-    pdfium_c.FPDFPageObj_GetBounds(handle, left, bottom, right, top)
+    calls.object_bounds(handle, byref(left), byref(bottom), byref(right), byref(top))
     return moved(left.value, bottom.value, right.value, top.value, matrix)
 
 
@@ -170,10 +172,10 @@ def _outlines(handle: Any, count: int, matrix: Matrix) -> list[list[Point]] | No
     outlines: list[list[Point]] = []
     bends = 0
     for at in range(count):
-        segment = pdfium_c.FPDFPath_GetPathSegment(handle, at)
-        pdfium_c.FPDFPathSegment_GetPoint(segment, x, y)
+        segment = calls.segment(handle, at)
+        calls.segment_point(segment, byref(x), byref(y))
         point = a * x.value + c * y.value + e, b * x.value + d * y.value + f
-        if not outlines or pdfium_c.FPDFPathSegment_GetType(segment) == pdfium_c.FPDF_SEGMENT_MOVETO:
+        if not outlines or calls.segment_type(segment) == pdfium_c.FPDF_SEGMENT_MOVETO:
             outlines.append([point])
             continue
         last = outlines[-1][-1]

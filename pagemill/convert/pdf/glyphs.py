@@ -12,6 +12,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from pagemill.convert.page_text import Box
+from pagemill.convert.pdf import calls
 from pagemill.convert.pdf.drawing import Drawing, address, fill_colour, is_white
 from pagemill.convert.pdf.geometry import ASLANT, moved, upright_matrix
 
@@ -42,15 +43,15 @@ class Stroke:
 def _direction_and_size(text: Any, index: int) -> tuple[float, float]:
     """In quarter turns anticlockwise, and in points on the page."""
     matrix = pdfium_c.FS_MATRIX()
-    pdfium_c.FPDFText_GetMatrix(text, index, matrix)
-    size = pdfium_c.FPDFText_GetFontSize(text, index)
+    calls.character_matrix(text, index, ctypes.byref(matrix))
+    size = calls.character_size(text, index)
     return math.atan2(matrix.b, matrix.a) / (math.pi / 2) + 2 * (size < 0), abs(size) * math.hypot(matrix.c, matrix.d)
 
 
 def main_rotation(text: pdfium.PdfTextPage) -> int | None:
     """The /Rotate at which most of the text is upright."""
     count = text.count_chars()
-    sample = (at for at in range(0, count, count // 60 + 1) if not pdfium_c.FPDFText_IsGenerated(text.raw, at))
+    sample = (at for at in range(0, count, count // 40 + 1) if not pdfium_c.FPDFText_IsGenerated(text.raw, at))
     directions = Counter(round(_direction_and_size(text.raw, index)[0]) % 4 for index in sample)
     return 90 * directions.most_common(1)[0][0] if directions else None
 
@@ -64,22 +65,23 @@ class Glyphs:
         self._strokes: dict[int, Stroke] = {}
         self._bold_fonts: dict[int, bool] = {}
         self._rect, self._x, self._y = pdfium_c.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        codes = map(pdfium_c.FPDFText_GetUnicode, itertools.repeat(self._text), range(text.count_chars()))
+        self._to_rect, self._to_x, self._to_y = map(ctypes.byref, (self._rect, self._x, self._y))
+        codes = map(calls.character_code, itertools.repeat(self._text), range(text.count_chars()))
         self.characters = "".join([chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes])
 
     def box(self, index: int) -> Box:
         rect = self._rect
-        pdfium_c.FPDFText_GetLooseCharBox(self._text, index, rect)
+        calls.character_box(self._text, index, self._to_rect)
         return moved(rect.left, rect.bottom, rect.right, rect.top, self._matrix)
 
     def baseline(self, index: int) -> float:
-        pdfium_c.FPDFText_GetCharOrigin(self._text, index, self._x, self._y)
+        calls.character_origin(self._text, index, self._to_x, self._to_y)
         return self._matrix[1] * self._x.value + self._matrix[3] * self._y.value + self._matrix[5]
 
     def stroke(self, index: int) -> Stroke:
-        handle = pdfium_c.FPDFText_GetTextObject(self._text, index)
-        key = address(handle)
+        key = calls.text_object_address(self._text, index)
         if key not in self._strokes:
+            handle = pdfium_c.FPDFText_GetTextObject(self._text, index)
             direction, size = _direction_and_size(self._text, index)
             font = pdfium_c.FPDFTextObj_GetFont(handle)
             thickened = pdfium_c.FPDFTextObj_GetTextRenderMode(handle) == pdfium_c.FPDF_TEXTRENDERMODE_FILL_STROKE

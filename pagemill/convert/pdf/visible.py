@@ -14,6 +14,7 @@ from pagemill.convert.pdf.words import PdfWord
 _MOST_PIXELS = 1_500_000
 _LARGEST_PICTURE = 50_000_000  # pixels. A page with a larger one is not rendered for this.
 _MOST_PAINTS = 2000
+_STRIP = 32  # points
 _FAINTEST = 12  # grey levels
 
 
@@ -29,17 +30,19 @@ def visible(words: list[PdfWord], page: pdfium.PdfPage, drawing: Drawing) -> lis
 
 def _once(words: list[PdfWord]) -> list[PdfWord]:
     """Text is drawn twice to look bold or to cast a shadow, and by tools that stamp a page onto itself."""
-    seen: dict[tuple[str, int], list[PdfWord]] = defaultdict(list)
+    seen: dict[tuple[str, float], list[PdfWord]] = defaultdict(list)  # by text, and by strips of the page
     kept = []
     for word in words:
-        strip = int(word.top // 16)
-        for other in (other for near in (strip - 1, strip, strip + 1) for other in seen.get((word.text, near), ())):
-            across, down = abs(other.left - word.left), abs(other.top - word.top)
-            if across < min(0.25 * word.size, 0.5 * word.width) and down < 0.25 * word.size:
-                break
-        else:
+        reach = 0.25 * word.size
+        near = seen.get((word.text, word.top // _STRIP))
+        if near and any(
+            abs(other.left - word.left) < min(reach, 0.5 * word.width) and abs(other.top - word.top) < reach
+            for other in near
+        ):
+            continue
+        kept.append(word)
+        for strip in {(word.top - reach) // _STRIP, word.top // _STRIP, (word.top + reach) // _STRIP}:
             seen[word.text, strip].append(word)
-            kept.append(word)
     return kept
 
 
@@ -50,14 +53,16 @@ def _core(word: PdfWord) -> Box:
 
 def _maybe_hidden(words: list[PdfWord], drawing: Drawing, is_scan: bool) -> list[PdfWord]:
     """Those under later paint, and white ones on no paint. A scan may lie over its own text, which is then kept."""
-    white = {stroke for stroke in {word.stroke for word in words} if stroke and stroke.is_white}
-    if not words or not (white or drawing.paints) or len(drawing.paints) > _MOST_PAINTS:
+    strokes = {word.stroke for word in words if word.stroke}
+    white = {stroke for stroke in strokes if stroke.is_white}
+    first = min((stroke.order for stroke in strokes), default=0)
+    paints = drawing.paints if white else [paint for paint in drawing.paints if paint.order > first]
+    if not words or not (white or paints) or len(paints) > _MOST_PAINTS:
         return []
-    left, top, right, bottom = np.array([_core(word) for word in words]).T
+    left, top, right, bottom = map(np.array, zip(*map(_core, words), strict=True))
     order = np.array([word.stroke.order if word.stroke else 0 for word in words])
     under, on_paper = np.zeros(len(words), bool), np.array([word.stroke in white for word in words])
-    first = order.min()
-    for (x0, y0, x1, y1), painted, colour, _ in drawing.paints:
+    for (x0, y0, x1, y1), painted, colour, _ in paints:
         if white and not is_white(colour):
             on_paper &= (right < x0) | (left > x1) | (bottom < y0) | (top > y1)
         if painted > first and not (is_scan and colour is None):

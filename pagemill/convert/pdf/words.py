@@ -89,6 +89,8 @@ def _decoded(word: str) -> str:
 
 def _strike(rules: list[Rule], box: Box, baseline: float, stroke: Stroke) -> Rule | None:
     """A rule through the body of the small letters. An underline is lower."""
+    if not rules:
+        return None
     first = bisect.bisect_left(rules, (baseline - 0.5 * stroke.size,))
     last = bisect.bisect_left(rules, (baseline - 0.14 * stroke.size,), first)
     for rule in rules[first:last]:

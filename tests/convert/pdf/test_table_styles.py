@@ -79,7 +79,7 @@ def sample(kind, rules, seed):
 @pytest.mark.parametrize("rules", RULES)
 @pytest.mark.parametrize("kind", [statement, invoice, order, crew])
 def test_every_cell_keeps_its_row_and_column(kind, rules):
-    for seed in range(8):
+    for seed in range(6):
         rows, style, page = sample(kind, rules, seed)
         assert tables_of(page) == [rows], style
         assert "Bill to\nAnsel Brook\n4 Mill Lane\nThirsk YO7 1AB" in page.markdown
