@@ -57,13 +57,21 @@ def _latest(schema: str) -> str:
     return f"""
         WITH visits AS (
             SELECT coalesce({url}, c.source || coalesce('#' || c."offset", '')) AS address, c.id, c.fetched_at,
-                   c.http_status, e.status, e.error, e.status IN ('valid', 'no_record') AS good
+                   c.http_status, e.input_digest, e.status, e.error, e.status IN ('valid', 'no_record') AS good
             FROM {schema}.extractions e JOIN {schema}.captures c ON c.id = e.capture_id
             -- A revisit that gave no row of its own only says that the page is unchanged.
             WHERE NOT (e.status = 'skipped' AND coalesce(c.error, '') ILIKE '%revisit%')
+        ), texts AS (
+            SELECT address, id, fetched_at, sum(hash(input_digest)) AS text,
+                   id IN (SELECT _capture_id FROM {schema}.records WHERE _corrected NOT NULL) AS corrected
+            FROM visits WHERE good GROUP BY address, id, fetched_at
         ), best AS (
-            SELECT address, id, fetched_at FROM visits WHERE good
-            QUALIFY row_number() OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, id) = 1
+            -- A person's corrections hold for as long as the page says the same.
+            SELECT address, id FROM (
+                FROM texts
+                QUALIFY text = first(text) OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, id)
+            ) QUALIFY
+                row_number() OVER (PARTITION BY address ORDER BY corrected DESC, fetched_at DESC NULLS LAST, id) = 1
         ), newest AS (
             SELECT * FROM visits
             QUALIFY row_number() OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, good DESC, id) = 1

@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 from pagemill.pipeline.pipeline import Pipeline
 from pagemill.quality.corrections.fields import Refused
@@ -57,7 +58,7 @@ class Invoices(Sandbox):
         (self.root / f"crawl/{number}.md").write_text(f"{text}\n{more}")
 
     def id_of(self, number):
-        return next(row["id"] for row in self.rows("extractions") if row["source"].endswith(f"{number}.md"))
+        return next(row["id"] for row in self.rows("extractions") if Path(row["source"]).stem == number)
 
     def records(self, number):
         id_ = self.id_of(number)

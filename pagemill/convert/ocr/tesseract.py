@@ -11,6 +11,7 @@ from functools import cached_property
 
 from PIL import Image
 
+from pagemill.convert import page_text
 from pagemill.convert.images.raster import Raster
 from pagemill.convert.lines import compounds, join_lines
 from pagemill.convert.ocr.availability import require_tesseract
@@ -73,7 +74,12 @@ class Reading:
             paragraphs[-1].append(line)
         known = compounds(map(_text, lines))
         return [
-            Block("Text", union(list(map(_box, paragraph))), join_lines(list(map(_text, paragraph)), known))
+            Block(
+                "Text",
+                union(list(map(_box, paragraph))),
+                join_lines(list(map(_text, paragraph)), known),
+                [page_text.Word(word.text, word.box) for line in paragraph for word in line],
+            )
             for paragraph in paragraphs
         ]
 

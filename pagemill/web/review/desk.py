@@ -84,7 +84,11 @@ class Desk:
         self._fall_behind([key])
 
     def unmade(self) -> int:
-        return len(self._unmade())
+        """How many partitions still lack a table that the pages read. It sets about making them."""
+        keys = [key for key in self._unmade() if key not in self.waiting]
+        if forgotten := [key for key in keys if key not in self._behind]:
+            self._fall_behind(forgotten)
+        return len(keys)
 
     def close(self) -> None:
         """Finishes the tables of the partitions that were judged."""

@@ -48,7 +48,8 @@ def _unanswered(desk: Desk, found: list[Row]) -> list[Row]:
             is_open = any((one.index, one.field) == (row["index"], row["field"]) for one, _ in item.sent_back)
         else:
             is_open = not (item and item.is_settled(row["index"] or 0, row["field"] or ""))
-        if is_open and doubt not in seen:
+        is_outdated = row["value"] is not None and row["index"] is None  # An earlier release wrote it.
+        if is_open and not is_outdated and doubt not in seen:
             value = row["value"] and row["value"][:_SHOWN_CHARACTERS]
             entries.append(row | {"partition": key, "doubt": doubt, "value": value})
     return entries

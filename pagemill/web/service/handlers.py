@@ -100,8 +100,8 @@ class Handlers:
     async def _pipeline_for(self, name: str, submission: Submission) -> Pipeline:
         usual = self._pipelines[name]
         changes: dict[str, Any] = {"instruction": submission.instruction} if submission.instruction else {}
-        if submission.schema:  # The choice to escalate reads the schema too, which must not happen in this process.
-            changes["escalate_to"] = None
+        if submission.schema:  # A second read would apply the schema in this process.
+            changes |= {"escalate_to": None, "second_read": False}
         if not changes:
             return usual
         pipeline = _OnlinePipeline(usual.dataset.model_copy(update=changes), self._root, self, usual.reading)

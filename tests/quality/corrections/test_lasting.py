@@ -1,6 +1,7 @@
 """Corrections reach the records, and stay there whatever else is redone."""
 
 import json
+import os
 
 import pytest
 
@@ -8,6 +9,7 @@ from pagemill.quality.corrections.applying import Lapse
 from pagemill.quality.corrections.fields import Refused
 from pagemill.quality.corrections.log import Kind, Undo, append, standing_verdicts
 from pagemill.quality.corrections.partition import corrected_items
+from pagemill.stages.views import connect
 from pagemill.store.generations import prune
 from pagemill.tasks.registry import model_task_of
 
@@ -94,3 +96,21 @@ def test_a_part_of_a_list_that_was_given_whole(invoices):
     assert [(row["tags"], row["_corrected"]) for row in invoices.records("INV-1")] == [(["a", "x", "c"], ["tags"])]
     with pytest.raises(Refused, match="less than the minimum"):
         invoices.judge("INV-1", "lines[0].amount", -1)
+
+
+def test_latest_keeps_it_through_a_new_crawl_until_the_page_changes(invoices):
+    def crawl(day, words):
+        page = f"<!-- saved from url=(0022)https://shop.example/3 --><h1>Invoice INV-3</h1><p>{words}</p>"
+        (file := invoices.root / f"crawl/day-{day}.html").write_text(f"{page}<script>visit({day})</script>")
+        os.utime(file, (day * 86400, day * 86400))
+        invoices.build()
+        with connect(invoices.project) as connection:
+            return connection.sql(
+                "SELECT total, day(_last_fetched_at) FROM pages.latest WHERE _url NOT NULL"
+            ).fetchall()
+
+    invoices.said["INV-3"] = {"number": "INV-3", "total": 77}
+    assert crawl(1, "The total is 12.00.") == [(77, 2)]
+    invoices.judge("day-1", "total", 12)
+    assert crawl(2, "The total is 12.00.") == [(12, 3)]
+    assert crawl(3, "The total is 13.00.") == [(77, 4)]

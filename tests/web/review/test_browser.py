@@ -47,10 +47,11 @@ def test_reviewing_correcting_undoing_and_looking_up_web_pages(invoices, page):
         page.get_by_label("Field").select_option("total")
         expect(left).to_have_text("2")
         expect(value).to_have_text("77")
+        expect(page.locator("#sheet mark.hint")).to_have_text("Total 12.00")
         first, second = (entry["source"].rpartition("/")[2] for entry in reviewer.queue(field="total"))
 
         correct(page, "plenty")
-        expect(page.get_by_role("alert")).to_have_text("`plenty` is no number.")
+        expect(page.get_by_role("alert")).to_have_text("plenty is no number.")
         page.keyboard.type("12,00")
         page.keyboard.press("Enter")
         on_file(page, second)

@@ -1,6 +1,6 @@
 // The value under review, its editor, and the other values of its item.
 
-import { $, confidenceChip, element, reveal, sentence } from "./dom.js";
+import { $, confidenceChip, element, reveal, sentence, withCode } from "./dom.js";
 
 export const VERDICTS = { accept: "Accepted", correct: "Corrected", absent: "Marked absent", unsure: "Not judged" };
 const HINTS = {
@@ -99,6 +99,6 @@ export function closeEditor() {
 }
 
 export function showProblem(message) {
-  $("problem").textContent = message;
+  $("problem").replaceChildren(...withCode(message));
   $("problem").hidden = false;
 }

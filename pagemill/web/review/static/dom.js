@@ -13,6 +13,9 @@ export const number = value => value.toLocaleString("en");
 // Rounded down, so that a doubt never shows as 100%.
 export const percent = share => `${Math.floor(share * 1000 + 1e-6) / 10}%`;
 
+// The server puts names between backticks, as in a terminal.
+export const withCode = text => text.split("`").map((part, at) => at % 2 ? element("code", {}, part) : part);
+
 export const sentence = text => text[0].toUpperCase() + text.slice(1);
 
 export function placeName({ url, source }) {

@@ -99,6 +99,7 @@ class Queue extends List {
     if (document.body.dataset.mode !== "queue") return;
     offer($("field"), options(fields));
     offer($("site"), options(sites));
+    $("site").hidden = sites.length < 2 && !this.site;
   }
 }
 

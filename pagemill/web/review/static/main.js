@@ -12,6 +12,7 @@ function setMode(mode) {
   document.body.dataset.mode = mode;
   for (const tab of document.querySelectorAll("nav button")) tab.ariaCurrent = tab.dataset.mode === mode ? "page" : null;
   for (const part of document.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.includes(mode);
+  $("show-list").textContent = mode === "audit" ? "Progress" : "List";
   const chosen = FILTERS.filter(id => !$(id).hidden && $(id).value).map(id => [id, $(id).value]);
   history.replaceState(null, "", `#${new URLSearchParams([["mode", mode], ...chosen])}`);
   document.activeElement.blur();

@@ -25,14 +25,27 @@ function marksOn(page, { item, value }, has) {
   return item.values.filter(one => one[has] != null && one.page === page.page && (one.value != null || one === value));
 }
 
+// For a value with no quote: the line that names its field, which is where a person would look first.
+function namingLine(text, value) {
+  if (!value || value.start != null || value.kind === "list") return [];
+  const words = value.field.replace(/\[\d+\]/g, "").split(".").at(-1).match(/[\p{L}\p{N}]+/gu) ?? [];
+  const found = words.length && new RegExp(`(?<!\\p{L})${words.join("[ _-]?")}(?!\\p{L}).{0,60}`, "iu").exec(text);
+  if (!found) return [];
+  const start = Array.from(text.slice(0, found.index)).length;
+  return [{ ...value, start, end: start + Array.from(found[0]).length, isHint: true }];
+}
+
 function markedText(text, page, view) {
-  const cut = slicer(text), { value } = view, marks = marksOn(page, view, "start");
+  const cut = slicer(text), [hint] = namingLine(text, view.value), value = hint ?? view.value;
+  const marks = [...marksOn(page, view, "start"), ...(hint ? [hint] : [])];
   const clear = one => one === value || !marks.includes(value) || one.end <= value.start || one.start >= value.end;
   const body = element("div", { className: "text", dir: "auto" });
   let at = 0;
   for (const one of marks.filter(clear).sort((first, second) => first.start - second.start)) {
     if (one.start < at) continue;
-    const mark = { className: one === value ? "current" : "", title: one.field, onclick: () => view.pick(one) };
+    const mark = one.isHint
+      ? { className: "hint", title: "The page names the field here" }
+      : { className: one === value ? "current" : "", title: one.field, onclick: () => selectedWords() || view.pick(one) };
     body.append(cut(at, one.start), element("mark", mark, cut(one.start, one.end)));
     at = one.end;
   }
@@ -105,7 +118,7 @@ export async function showSource(item, value, pick, page = pageOf(item, value)) 
   const content = await contentOf(view);
   if (shown !== view) return;
   sheet.replaceChildren(...content);
-  const current = sheet.querySelector(".current");
+  const current = sheet.querySelector(".current, .hint");
   if (current) reveal(current, sheet, !isSamePage);
 }
 
