@@ -38,9 +38,10 @@ def write_store(root: Path, records: int, doubtful: float) -> None:
     settings = {"servers": servers, "datasets": {"shop": {"source": "crawl", "schema": schema}}}
     (root / "pagemill.yaml").write_text(json.dumps(settings))
     work, draw = Work(load_project(root), "shop"), np.random.default_rng(0)
+    schemas = schemas_of(work.project, "shop")
     for number in range(records // PARTITION_SIZE):
         for table, columns in _partition(draw, doubtful).items():
-            wanted, size = schemas_of(work.project, "shop")[table], len(columns["id"])
+            wanted, size = schemas[table], len(columns["id"])
             filled = {one.name: columns.get(one.name, pa.nulls(size, one.type)) for one in wanted}
             groups = {"groups": {"model": {name: {"values": PARTITION_SIZE} for name in FIELDS}}}
             footer = Footer(rows=size, summary=groups if table == "evidence" else {})

@@ -67,7 +67,9 @@ def read_sheet(
 ) -> Sheet:
     """A row that repeats a standing verdict gives none, so a file can be taken again after it has grown."""
     faults = _Faults(public_name(file))
-    lines = list(_lines(file, faults))
+    if not (lines := list(_lines(file, faults))):
+        faults.stop_if_any()
+        raise UsageError(f"{public_name(file)} holds no corrections; give rows under the columns id, field and value.")
     keys, ids = partitions_of(sorted({line.id for line in lines})), defaultdict(list)
     for id_, key in keys.items():
         ids[key].append(id_)

@@ -61,9 +61,9 @@ def choices(desk: Desk) -> dict[str, list[Row]]:
         return {"fields": [], "sites": []}
 
     def commonest(column: str, name: str) -> list[Row]:
-        each = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} WHERE {column} NOT NULL GROUP BY 1"
-        ranked = f"SELECT {name} AS name, sum(doubts)::BIGINT AS doubts FROM ({each}) GROUP BY 1 ORDER BY 2 DESC, 1"
-        return desk.query(f"{ranked} LIMIT {_MOST_CHOICES}")
+        each = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} GROUP BY 1"
+        ranked = f"SELECT {name} AS name, sum(doubts)::BIGINT AS doubts FROM ({each}) WHERE name NOT NULL GROUP BY 1"
+        return desk.query(f"{ranked} ORDER BY 2 DESC, 1 LIMIT {_MOST_CHOICES}")
 
     return {"fields": commonest("field", PLAIN_FIELD), "sites": commonest("url", site_of("url"))}
 

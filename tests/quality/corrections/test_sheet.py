@@ -104,6 +104,8 @@ def test_records_of_a_list_are_named_by_index_or_by_path(take, invoices):
     assert [(row["amount"], row["total"]) for row in invoices.records("INV-1")] == [(5, 12), (6, 12), (2, 12)]
     with pytest.raises(UsageError, match="has 3 records, so give the `index`"):
         take("id,field,value\nONE,amount,1")
+    with pytest.raises(UsageError, match="holds no corrections"):
+        take("")
     with pytest.raises(UsageError, match="line 1: there is no `value`"):
         take('{"id": "ONE", "field": "total"}', "fixes.jsonl")
 
