@@ -1,6 +1,6 @@
 """Field accuracy of a real model on labelled shop pages, with our converter and with trafilatura.
 
-    python -m benchmarks.accuracy PRODUCTS_DIR [--pages 20] [--model NAME] [--keep DIR] [--vllm PROGRAM]
+    python -m benchmarks.accuracy PRODUCTS_DIR [--pages 20] [--model NAME] [--keep DIR] [--ours-only] [--vllm PROGRAM]
 
 PRODUCTS_DIR holds gold.jsonl (file, price, sku, brand) and its pages. The first pages that have a price are used. It
 runs `pagemill run` on the embedded engine, so it needs that extra. With --vllm it runs our converter alone, on a CPU
@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import VLLM_ON_THE_CPU, pagemill
+from pagemill.project.loader import load_project
+from pagemill.stages.labels import Labels
 
 _SCHEMA = {
     "type": "object",
@@ -53,7 +55,15 @@ def _write_project(folder: Path, products: Path, pages: int, server: dict[str, A
     (folder / "pagemill.yaml").write_text(json.dumps(project))
 
 
-def _figures(report: dict[str, Any]) -> dict[str, Any]:
+def _least_sure_fifth(folder: Path, name: str) -> str:
+    """By the score that needs no labels."""
+    values = sorted(Labels(load_project(folder), name).values(), key=lambda one: one.score)
+    wrong = [not one.right for one in values]
+    return f"{sum(wrong[: round(len(wrong) / 5)])} of {sum(wrong)} wrong values, among {len(wrong)}"
+
+
+def _figures(folder: Path, name: str) -> dict[str, Any]:
+    report = json.loads((folder / "store" / name / "report/report.json").read_text())
     quality = report["quality"]
     review = quality["review"] or {}
     return {
@@ -62,6 +72,7 @@ def _figures(report: dict[str, Any]) -> dict[str, Any]:
         "accuracy": round(quality["accuracy"], 3),
         **{field: f"{count['right']} of {count['labels']}" for field, count in quality["counts"].items()},
         **{key: round(review[key], 3) for key in ("errors", "caught", "caught_share", "reviewed_share") if review},
+        "in_the_least_sure_fifth": _least_sure_fifth(folder, name),
     }
 
 
@@ -71,6 +82,7 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=20)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--keep", type=Path, help="keep the project here; a second run then resumes")
+    parser.add_argument("--ours-only", action="store_true", help="leave trafilatura out")
     parser.add_argument("--vllm", type=Path)
     arguments = parser.parse_args()
     server, converters = {"model": arguments.model, "max_in_flight": 2}, ["pagemill"]
@@ -79,7 +91,7 @@ def main() -> None:
         server["command"] = [str(arguments.vllm.absolute()), "serve", "--enforce-eager", "--max-model-len=4096"]
     else:
         server["engine"] = "embedded"
-        converters.append("trafilatura")
+        converters += [] if arguments.ours_only else ["trafilatura"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         _write_project(folder, arguments.products.resolve(), arguments.pages, server, converters)
@@ -88,7 +100,7 @@ def main() -> None:
         finally:
             pagemill(folder, "server", "stop")
         for converter in converters:
-            print(json.dumps(_figures(json.loads((folder / "store" / converter / "report/report.json").read_text()))))
+            print(json.dumps(_figures(folder, converter)))
 
 
 if __name__ == "__main__":

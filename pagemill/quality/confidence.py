@@ -10,11 +10,11 @@ from pagemill.tasks.values.paths import Value, leaves, spell
 from pagemill.tasks.values.similarity import same_value
 
 _UNKNOWN = 0.75  # stands in for the probability that a server did not give
-_OTHER_TOKENS = 0.5  # the weight of all but a value's least likely token
-# What each finding adds to the log odds.
-_ABSENT, _DISPUTED, _CUT_INPUT, _FIT = -2.5, -2.0, -0.2, 0.5
+_WORST_TOKEN_TIMES = 3
+# What each finding adds to the log odds. They are round numbers that suit most fields, and labels refine the sum.
+_ABSENT, _DISPUTED, _CUT_INPUT = -2.5, -2.0, -0.2
+_FIT, _USUAL_FIT = 0.5, 0.5
 _READ_ALIKE, _READ_OTHERWISE = 1.0, -1.0
-_MOST_IN_DOUBT = 0.45  # for an absent or disputed value, however sure the model is
 _EDGE = 1e-6
 
 
@@ -50,15 +50,22 @@ class Signals:
 
     def score(self, path: str) -> float:
         """A row of an earlier release has none stored, and is scored on what it has."""
-        return self._scores[path] if path in self._scores else self.weighed(path, 0)
+        return self._scores[path] if path in self._scores else self.weighed(path)
 
-    def weighed(self, path: str, findings: float) -> float:
+    def weighed(self, path: str, suits: float = 0, second_read: float = 0) -> float:
+        """A value that is absent, disputed or doubted by the model stays under a half, however well its place suits."""
         probability, absent, disputed = self.probability(path), self.is_absent(path), self.dispute(path) is not None
-        findings += _ABSENT * absent + _DISPUTED * disputed + _CUT_INPUT * bool(self.row.input_truncated)
-        score = _UNKNOWN if probability is None else probability
-        if findings:
-            score = round(probability_of(log_odds(score) + findings), 7)
-        return score * _MOST_IN_DOUBT if absent or disputed else score
+        own = _moved(_UNKNOWN if probability is None else probability, second_read)
+        score = _moved(
+            own, suits + _ABSENT * absent + _DISPUTED * disputed + _CUT_INPUT * bool(self.row.input_truncated)
+        )
+        if absent or disputed:
+            return 0.45 * score
+        return min(score, max(own, 0.45 + score / 20)) if own < 0.5 else score
+
+
+def _moved(probability: float, odds: float) -> float:
+    return round(probability_of(log_odds(probability) + odds), 7) if odds else probability
 
 
 def is_within(path: str, outer: str) -> bool:
@@ -66,9 +73,8 @@ def is_within(path: str, outer: str) -> bool:
 
 
 def tempered(cell: LogprobCell) -> float:
-    """The plain product of its tokens would doubt every long text, so the rest count at most as the worst does."""
-    rest = max(_OTHER_TOKENS * (cell["sum"] - cell["lowest"]), 2 * cell["lowest"])
-    return math.exp(cell["lowest"] + rest)
+    """The product of its tokens' probabilities, but with a floor, or every long text would be doubted."""
+    return math.exp(max(cell["sum"], _WORST_TOKEN_TIMES * cell["lowest"]))
 
 
 def scores_of(row: ExtractionRow, values: Sequence[Value], text: str, read_again: Any = None) -> list[ScoreCell]:
@@ -77,11 +83,10 @@ def scores_of(row: ExtractionRow, values: Sequence[Value], text: str, read_again
     second = None if read_again is None else {spell(path): leaf for path, leaf in leaves(read_again)}
     cells: list[ScoreCell] = []
     for path, value in {one.path: one.value for one in values}.items():
-        findings, place = 0.0, signals.places.get(path)
+        suits, agreement, place = 0.0, 0.0, signals.places.get(path)
         if place and place["start"] is not None and place["end"] is not None:
-            suits = fit(path, not isinstance(value, str), text, (place["start"], place["end"]))
-            findings += _FIT * suits
+            suits = _FIT * (fit(path, not isinstance(value, str), text, (place["start"], place["end"])) - _USUAL_FIT)
         if second is not None:
-            findings += _READ_ALIKE if same_value(value, second.get(path)) else _READ_OTHERWISE
-        cells.append({"field": path, "score": signals.weighed(path, findings)})
+            agreement = _READ_ALIKE if same_value(value, second.get(path)) else _READ_OTHERWISE
+        cells.append({"field": path, "score": signals.weighed(path, suits, agreement)})
     return cells

@@ -48,10 +48,13 @@ class Standard:
                 f"{confidence:.4f} is under {rule.threshold:.4f}" if rule.threshold else f"no labels show {target:g}"
             )
             return confidence, f"{UNDER_TARGET}: {short}"
-        is_measured = rule.is_fitted or signals.probability(path) is not None
-        if is_measured and confidence < self.min_confidence:
-            return confidence, f"{LOW_CONFIDENCE}: {confidence:.3f} is under {self.min_confidence:g}"
-        return confidence, None
+        own = signals.probability(path)
+        if own is None and not rule.is_fitted:  # Its score is a guess, and no ground for a doubt.
+            return confidence, None
+        # Only labels or a second read overrule the model's own doubt.
+        least = confidence if own is None or rule.is_fitted or signals.row.second_read else min(confidence, own)
+        is_low = least < self.min_confidence
+        return confidence, f"{LOW_CONFIDENCE}: {least:.3f} is under {self.min_confidence:g}" if is_low else None
 
 
 def grounded_in(pages: Sequence[PageRow], value: Any, settings: TaskSettings) -> list[GroundingCell] | None:

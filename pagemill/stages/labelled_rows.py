@@ -13,7 +13,8 @@ from pagemill.tasks.scoring import Label, Labelled
 
 # The columns of extractions that a value's confidence and doubt follow from.
 SIGNAL_COLUMNS = (
-    *("model", "confidence", "logprobs", "scores", "grounding", "disputes", "input_truncated", "incomplete"),
+    *("model", "confidence", "logprobs", "second_read", "scores"),
+    *("grounding", "disputes", "input_truncated", "incomplete"),
 )
 
 

@@ -120,6 +120,13 @@ def test_confidence_follows_the_model_s_doubt_and_the_evidence():
     assert not needs_second_opinion(unit_of(said({"a": "one"}, a=0.9), "one"))
 
 
+@pytest.mark.parametrize(("sure", "least"), [(0.45, 0.5), (0.7, 0.8)])
+def test_a_fitting_place_does_not_hide_the_model_s_doubt(sure, least):
+    [row] = unit_of(said({"price": 40}, price=sure), "Price: $40.00", min_confidence=least).evidence
+    assert row.doubt == f"low confidence: {sure:.3f} is under {least}"
+    assert (row.confidence < 0.5) == (sure < 0.5)
+
+
 def test_a_long_text_is_not_doubted_for_its_length():
     text = "a long and plain description " * 30
     steps = token_logprobs(content := json.dumps({"a": text}), None)
