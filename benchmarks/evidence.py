@@ -9,21 +9,22 @@ each part of the work is done again alone. All times are CPU time, so a busy mac
 import argparse
 import gzip
 import json
-import resource
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import dagster as dg
+import psutil
 import pyarrow.parquet as pq
 
-from benchmarks.harness import pagemill, processes_in, running_simulator, write_project
+from benchmarks.harness import PAGEMILL, pagemill, processes_in, running_simulator, write_project
 from benchmarks.tools import make_corpus, vllm_sim
 from benchmarks.tools.fact_survival import FIELDS, gold_pages
-from pagemill.assets.names import asset_key
+from pagemill.assets.names import Names
 from pagemill.gateway.types import Reply
 from pagemill.gateway.wire import Completion
 from pagemill.pipeline.outcomes import assessed, reused
@@ -31,7 +32,6 @@ from pagemill.pipeline.units import text_units
 from pagemill.pipelines.backfill.worker import execute
 from pagemill.pipelines.definitions import build_defs
 from pagemill.pipelines.home import open_instance
-from pagemill.pipelines.jobs import pipeline_job_name
 from pagemill.project.loader import load_project
 from pagemill.stages.work import Work
 from pagemill.tasks.registry import model_task_of
@@ -59,15 +59,21 @@ def _write_corpus(folder: Path, web: Path, count: int) -> dict[str, Any]:
 
 
 def _run_seconds(folder: Path, schema: dict[str, Any]) -> float:
-    """Of the command, its workers and its gateway."""
+    """Of the command, its workers and its gateway. Each one's last half second is missed."""
     with running_simulator(folder / "sim.log", "--sim-answers", str(folder / "answers.json")) as url:
         write_project(folder, {"model": "m", "url": url}, {"source": "crawl.warc.gz", "schema": schema})
-        try:
-            pagemill(folder, "run")
-            left = [one for one in processes_in(folder) if vllm_sim.__file__ not in one.info["cmdline"]]
-            return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + sum(sum(one.cpu_times()[:4]) for one in left)
-        finally:
-            pagemill(folder, "server", "stop")
+        spent: dict[int, float] = {}
+        with subprocess.Popen([*PAGEMILL, "run"], cwd=folder, stdout=subprocess.DEVNULL) as run:
+            while run.poll() is None:
+                time.sleep(0.5)
+                for process in processes_in(folder):
+                    with suppress(psutil.Error):
+                        if vllm_sim.__file__ not in process.info["cmdline"]:
+                            spent[process.pid] = sum(process.cpu_times()[:2])
+        pagemill(folder, "server", "stop")
+    if run.returncode:
+        raise RuntimeError("The run failed.")
+    return sum(spent.values())
 
 
 def _seconds(work: Callable[[], Any], before: Callable[[], Any] = lambda: None) -> float:
@@ -100,11 +106,11 @@ def _parts(work: Work, key: str) -> dict[str, float]:
     task, rows = model_task_of(work.dataset), {row.id: row for row in work.rows("extractions", key)}
     units = [reused(unit, rows[unit.row.id], task) for unit in text_units(work.rows("markdown", key), by_page=False)]
     units = [replace(unit, row=replace(unit.row, scores=None)) for unit in units]
-    job, instance = build_defs(work.project).resolve_job_def(pipeline_job_name("pages")), open_instance(work.project)
+    names = Names(work.project, "pages")
+    job, instance = build_defs(work.project).resolve_job_def(names.part("pipeline")), open_instance(work.project)
 
     def materialize(*tables: str) -> None:
-        keys: list[dg.AssetKey] = [asset_key(work.project, "pages", table) for table in tables]
-        execute(job, instance, {}, partition_key=key, asset_selection=keys)
+        execute(job, instance, {}, partition_key=key, asset_selection=list(map(names.asset, tables)))
 
     def remove() -> None:
         work.store.files.remove(work.store.file("evidence", key))

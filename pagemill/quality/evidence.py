@@ -51,8 +51,9 @@ class Standard:
         own = signals.probability(path)
         if own is None and not rule.is_fitted:  # Its score is a guess, and no ground for a doubt.
             return confidence, None
-        # Only labels or a second read overrule the model's own doubt.
-        least = confidence if own is None or rule.is_fitted or signals.row.second_read else min(confidence, own)
+        # Only labels or a second read overrule the model's doubt, and not where it is a column that users filter on.
+        is_overruled = (rule.is_fitted or signals.row.second_read) and signals.row.confidence is None
+        least = confidence if own is None or is_overruled else min(confidence, own)
         is_low = least < self.min_confidence
         return confidence, f"{LOW_CONFIDENCE}: {least:.3f} is under {self.min_confidence:g}" if is_low else None
 

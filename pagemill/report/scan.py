@@ -31,7 +31,9 @@ class Scan:
             asked = f"""if({_ASKED}, latency_s, NULL) AS latency_s, epoch_us(extracted_at) AS ended_us,
                 hash(input_digest) AS page_hash, input_digest IS NOT NULL AS has_text,
                 hash(coalesce(url, id), page) AS address, fetched_at"""
-        doubted = f"hash(id) IN (SELECT hash(id) FROM {self._schema}.review) AS doubted"
+        # A value that only waits for labels is in review too, and says nothing against its site.
+        listed = f"hash(id) IN (SELECT hash(id) FROM {self._schema}.review"
+        doubted = f"{listed}) AS in_review, {listed} WHERE coalesce(confidence, 0) < 0.5) AS doubted"
         connection.execute(f"""
             CREATE TEMP TABLE items AS SELECT {site_and_day()}, status, {asked}, {doubted} FROM {self._outcomes}""")
         self._fields = self._count_filled()
@@ -88,9 +90,9 @@ class Scan:
         valid = f"count_if(status IN ({good})) / nullif(count_if(status != '{Status.SKIPPED}'), 0)"
         self._connection.execute(f"""
             CREATE TEMP TABLE by_{key} AS
-            SELECT *, coalesce(valid, 1) * coalesce(list_avg(shares), 1) * (1 - to_review / items / 2) AS health
-            FROM (SELECT {key}, count(*) AS items, {valid} AS valid, count_if(doubted) AS to_review
-                  FROM items GROUP BY ALL)
+            SELECT *, coalesce(valid, 1) * coalesce(list_avg(shares), 1) * (1 - doubts / items / 2) AS health
+            FROM (SELECT {key}, count(*) AS items, {valid} AS valid, count_if(in_review) AS to_review,
+                         count_if(doubted) AS doubts FROM items GROUP BY ALL)
             LEFT JOIN (SELECT {key}, shares FROM filled) USING ({key})""")
         order = "health, items DESC, site" if key == "site" else "day DESC"
         rows = self._rows(f"""

@@ -1,5 +1,7 @@
 """Holds every partition to what the labels of the whole dataset show. It asks nothing of a model."""
 
+import logging
+
 from pagemill.digest import digest
 from pagemill.quality.calibration import MODEL, Calibration, save_calibration, stored_calibration
 from pagemill.quality.corrections.log import judged_partitions
@@ -8,6 +10,9 @@ from pagemill.stages.corrections import catch_up
 from pagemill.stages.labels import Labels
 from pagemill.stages.work import Work
 from pagemill.tasks.scoring import grouped
+
+_say = logging.getLogger("pagemill").info
+_WORTH_A_NOTICE = 20
 
 
 def progress(labels: Labels, calibration: Calibration, fields: list[str], group: str = MODEL) -> dict[str, Progress]:
@@ -25,7 +30,9 @@ def settle(work: Work, labels: Labels) -> Calibration:
         return Calibration()
     calibration = work.calibration = _learnt(work, labels)
     made = {key: footer.provenance.get("calibration") for key, footer in work.store.footers("review").items()}
-    behind = {key for key in work.store.keys("extractions") if made.get(key) != calibration.stamp}
+    behind = {key for key in work.store.keys("records") if made.get(key) != calibration.stamp}
+    if len(behind) > _WORTH_A_NOTICE:
+        _say(f"{work.name}: bringing evidence and review up to date in {len(behind):,} partitions, with no request.")
     catch_up(work, sorted(behind | {*judged_partitions(work.store)}))
     return calibration
 
