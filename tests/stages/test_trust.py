@@ -8,6 +8,8 @@ from pagemill.quality.corrections.giving import judgings
 from pagemill.quality.corrections.log import append
 from pagemill.report.totals import dataset_totals
 from pagemill.stages.corrections import fields_of
+from pagemill.stages.labels import Labels
+from pagemill.stages.trust import settle
 from pagemill.stages.work import Work
 from tests.support.scripted import Scripted
 
@@ -85,6 +87,24 @@ def test_the_tables_follow_the_labels_and_the_target_with_no_request(shop):
     del shop.dataset["target_accuracy"], shop.dataset["gold"]
     assert "quality" not in shop.report()
     assert shop.rows("review") == []
+
+
+def test_a_backfill_does_not_rewrite_its_files_for_a_few_more_labels(shop):
+    label(shop, range(PAGES))
+    unfinished = [[shop.files(table)[place] for table in ("extractions", "records")] for place in (2, 1)]
+    for file in (file for files in unfinished for file in files):
+        file.rename(file.with_suffix(".later"))
+
+    def settled_once_there_are(files):
+        for file in files:
+            file.with_suffix(".later").rename(file)
+        return settle(Work(shop.project, "pages"), Labels(shop.project, "pages"))
+
+    first, few_more, last = map(settled_once_there_are, ([], *unfinished))
+    assert first.rules and first == few_more != last
+    confidence = last.rule("model", "price").confidence
+    scores = {row["id"]: row["scores"][0]["score"] for row in shop.rows("extractions")}
+    assert all(row["confidence"] == confidence(scores[row["id"]]) for row in shop.rows("evidence"))
 
 
 def test_only_random_audits_count_and_any_verdict_settles_its_value(shop):
