@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest
 
 .PHONY: install demo test lint test-model test-vllm test-surya test-scale-out test-package tesseract
-.PHONY: test-vllm-wheel test-ollama test-llama-cpp test-gpu
+.PHONY: test-vllm-wheel test-ollama test-llama-cpp test-gpu test-helm
 
 install: .venv/.embedded tesseract
 
@@ -50,6 +50,10 @@ test-surya:
 test-scale-out: .venv/.core
 	scripts/install-services.sh
 	$(PYTEST) -m scale_out
+
+test-helm: .venv/.core
+	scripts/install-helm.sh
+	$(PYTEST) -m helm tests/deploy
 
 test-package: .venv/.core
 	$(PYTEST) -m package

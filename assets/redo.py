@@ -23,3 +23,12 @@ class RedoConfig(dg.Config):
         statuses = [*(Status(status.value) for status in self.redo), *(RETRYABLE if self.retry_failed else ())]
         if statuses or self.where.strip() or self.refresh:
             RunRequest(partition=key, redo=statuses, where=self.where.strip() or None, refresh=self.refresh).mark(work)
+
+
+def how_to_redo(asset: dg.AssetKey) -> str:
+    """For the asset's page, as the launch dialog's editor begins empty."""
+    example = f"ops: {{{asset.to_python_identifier()}: {{config: {{retry_failed: true}}}}}}"
+    return (
+        f"To ask again for some rows, launch it with the config `{example}`. "
+        "The other keys are `redo` (a list of statuses), `where` (SQL) and `refresh`."
+    )

@@ -13,7 +13,7 @@ from .checks import partition_check_specs, partition_checks
 from .links import link
 from .metadata import column_schema, materialization, partition_metadata, totals
 from .names import Names
-from .redo import RedoConfig
+from .redo import RedoConfig, how_to_redo
 from .step import Step, resource_keys
 from .turns import finish_earlier_phases
 
@@ -63,7 +63,7 @@ def table_asset(names: Names, function: TableFunction) -> dg.AssetsDefinition:
 
     @dg.asset(
         key=names.asset(table),
-        description=function.__doc__,
+        description=f"{function.__doc__}\n\n{how_to_redo(names.asset(table))}" if takes_redo else function.__doc__,
         deps=[names.asset(upstream)] if upstream else [],
         partitions_def=names.partitions,
         group_name=names.group,

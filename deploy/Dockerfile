@@ -17,12 +17,9 @@ RUN pip install --no-cache-dir "uv>=0.8" \
     && uv export --quiet --frozen --no-hashes --no-emit-project --extra s3 --extra celery -o locked.txt \
     && uv pip install --system --no-cache -c locked.txt ".[s3,celery]" dagster-k8s \
     && useradd --create-home --uid 1000 pagemill \
-    && install -d -o pagemill /project /store
+    && install -d -o pagemill /project /project/.pagemill /project/.pagemill/spool /store
 
 USER 1000
 WORKDIR /project
-# A schedule lists the whole source, which Dagster's usual minute would cut short.
-ENV PAGEMILL_PROJECT=/project/pagemill.yaml \
-    DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS=3600 \
-    DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS=3600
+ENV PAGEMILL_PROJECT=/project/pagemill.yaml
 CMD ["pagemill", "--help"]

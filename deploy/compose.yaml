@@ -1,16 +1,17 @@
-# The UI, the daemon, PostgreSQL, Redis, the workers and the GPU host. See docs/deploy.md.
+# The UI, the review pages, the daemon, PostgreSQL, Redis, the workers and the GPU host. See docs/deploy.md.
 name: pagemill
 
 x-pagemill: &pagemill
   build: {context: .., dockerfile: deploy/Dockerfile}
   init: true
   restart: unless-stopped
-  environment:
+  environment: &environment
     MODEL: &model ${MODEL:-Qwen/Qwen3.5-4B}
     GATEWAY_URL: ${GATEWAY_URL:-http://gpu:8100}
     GATEWAY_KEY: &key ${GATEWAY_KEY:?set it in deploy/.env}
     POSTGRES_URL: postgresql://pagemill:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/pagemill
     BROKER_URL: redis://:${REDIS_PASSWORD:?set it in deploy/.env}@redis/0
+    REVIEW_URL: ${REVIEW_URL:-http://127.0.0.1:3100}
     STORE: ${STORE:-/store}
     SOURCE: ${SOURCE:-/crawl}
     AWS_ACCESS_KEY_ID:
@@ -21,6 +22,7 @@ x-pagemill: &pagemill
     - ${PROJECT_FILE:-./pagemill.yaml}:/project/pagemill.yaml:ro
     - ${CRAWL:-./crawl}:/crawl:ro
     - store:/store
+    - spool:/project/.pagemill/spool # so that a source is downloaded once
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -30,6 +32,14 @@ services:
     <<: *pagemill
     command: [pagemill, exec, dagster-webserver, -m, pagemill.pipelines.definitions, --host, 0.0.0.0, --port, "3000"]
     ports: ["127.0.0.1:3000:3000"] # Dagster's UI has no login.
+
+  review:
+    <<: *pagemill
+    command: [pagemill, review, --host, 0.0.0.0, --port, "3100"]
+    environment:
+      <<: *environment
+      PAGEMILL_API_KEY: *key
+    ports: ["127.0.0.1:3100:3100"]
 
   daemon:
     <<: *pagemill
@@ -93,4 +103,5 @@ volumes:
   models:
   postgres:
   replies:
+  spool:
   store:

@@ -1,7 +1,8 @@
 # The project file that the UI, the daemon and every worker share. Put your own datasets in it.
 store: ${STORE}
-postgres_url: ${POSTGRES_URL:-} # Dagster's Helm chart brings its own database and run launcher.
-celery_broker_url: ${BROKER_URL:-}
+postgres_url: ${POSTGRES_URL} # All machines share their locks through it.
+celery_broker_url: ${BROKER_URL:-} # Dagster's Helm chart brings its own run launcher.
+review_url: ${REVIEW_URL:-http://127.0.0.1:3100}
 max_concurrent_runs: 6 # the number of workers times their --runs
 
 servers:

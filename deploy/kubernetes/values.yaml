@@ -9,7 +9,7 @@ postgresql:
   enabled: false
   postgresqlHost: postgres.example.com
   postgresqlUsername: pagemill
-  postgresqlDatabase: pagemill
+  postgresqlDatabase: dagster # not that of POSTGRES_URL, or the daemon would fail a Job's runs for having no pod
   postgresqlScheme: postgresql+psycopg2 # the driver in the image, which is no longer the default of SQLAlchemy
 
 dagster-user-deployments:
@@ -20,22 +20,30 @@ dagster-user-deployments:
       dagsterApiGrpcArgs: [--module-name, pagemill.pipelines.definitions]
       port: 3030
       includeConfigInLaunchedRuns: {enabled: true}
-      env:
-        - {name: GATEWAY_URL, value: "http://pagemill-gateway:8100"}
-        - {name: STORE, value: "s3://bucket/store"}
-        - {name: SOURCE, value: "s3://bucket/crawl/"}
+      envConfigMaps:
+        - name: pagemill-settings # in shared.yaml
       envSecrets:
-        - name: pagemill # GATEWAY_KEY and the AWS_* variables
+        - name: pagemill # GATEWAY_KEY, POSTGRES_URL, PAGEMILL_API_KEY and the AWS_* variables
       volumes:
         - name: project
           configMap: {name: pagemill-project}
+        - name: spool
+          persistentVolumeClaim: {claimName: pagemill-spool}
       volumeMounts:
         - {name: project, mountPath: /project/pagemill.yaml, subPath: pagemill.yaml, readOnly: true}
+        - {name: spool, mountPath: /project/.pagemill/spool}
+      podSecurityContext: {fsGroup: 1000} # It makes the spool writable for the image's user.
       resources:
         requests: {cpu: "1", memory: 2Gi}
+        limits: {cpu: "2"} # A run starts as many converters as this allows.
 
 runLauncher:
   type: K8sRunLauncher
+  config:
+    k8sRunLauncher:
+      runK8sConfig:
+        podSpecConfig:
+          securityContext: {fsGroup: 1000}
 
 dagsterDaemon:
   runCoordinator:
@@ -45,9 +53,8 @@ dagsterDaemon:
       queuedRunCoordinator: {maxConcurrentRuns: 6, dequeueIntervalSeconds: 1}
   runMonitoring: {enabled: true, pollIntervalSeconds: 15, maxResumeRunAttempts: 0}
   runRetries: {enabled: true, maxRetries: 3}
-  env:
-    - {name: DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS, value: "3600"}
-    - {name: DAGSTER_SCHEDULE_GRPC_TIMEOUT_SECONDS, value: "3600"}
+  sensors: {useThreads: true, numWorkers: 8}
+  schedules: {useThreads: true, numWorkers: 8}
 
 pythonLogs:
   managedPythonLoggers: [pagemill]

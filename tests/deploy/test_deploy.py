@@ -8,17 +8,21 @@ import shutil
 import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 
 import dagster as dg
 import pytest
 import yaml
+from typer.main import get_command
 
 from pagemill.gateway.engines.flags import parse_flags
 from pagemill.gateway.engines.launch import preview_launch
+from pagemill.pipelines.cli.main import app
 from pagemill.pipelines.definitions import build_defs
 from pagemill.project.loader import load_project
+from pagemill.sources.spool import spool
 from tests.support import simulator
-from tests.support.deploy import DEPLOY, compose_command, on_loopback
+from tests.support.deploy import DEPLOY, compose_command, kubernetes_objects, on_loopback
 from tests.support.gpus import T4, fake_gpus
 
 KEY = "test-only-key"
@@ -88,15 +92,38 @@ def test_the_gateways_pod_serves_its_model(gpu_image):
         assert variables["MODEL"] in models(port)
 
 
-def test_the_helm_values_give_the_project_file_all_that_it_needs(tmp_path, monkeypatch):
+def test_every_pod_gets_the_projects_variables_its_lock_and_its_spool(tmp_path, monkeypatch):
     values = yaml.safe_load((DEPLOY / "kubernetes/values.yaml").read_text())
     (code,) = values["dagster-user-deployments"]["deployments"]
-    for variable in (*code["env"], {"name": "GATEWAY_KEY", "value": KEY}):
-        monkeypatch.setenv(variable["name"], variable["value"])
+    objects = {(one["kind"], one["metadata"]["name"]): one for one in kubernetes_objects()}
+    [settings] = (objects["ConfigMap", one["name"]] for one in code["envConfigMaps"])
+    secrets = {"GATEWAY_KEY": KEY, "POSTGRES_URL": "postgresql://pagemill@127.0.0.1/pagemill"}
+    for name, value in (settings["data"] | secrets).items():
+        monkeypatch.setenv(name, value)
     project = load_project(shutil.copy(DEPLOY / "pagemill.yaml", tmp_path))
     dg.Definitions.validate_loadable(build_defs(project))
-    assert not project.settings.postgres_url
+    assert project.settings.postgres_url and not project.settings.celery_broker_url
     assert code["dagsterApiGrpcArgs"][1] == build_defs.__module__
+
+    spooled = spool(project.state_dir, "key", lambda _: None).parent.relative_to(tmp_path)
+    assert {"name": "spool", "mountPath": f"/project/{spooled}"} in code["volumeMounts"]
+    assert objects["PersistentVolumeClaim", "pagemill-spool"]["spec"]["accessModes"] == ["ReadWriteMany"]
+    specs = [objects["CronJob", f"pagemill-{name}"]["spec"]["jobTemplate"]["spec"] for name in ("run", "retire")]
+    for spec in (*specs, objects["Deployment", "pagemill-review"]["spec"]):
+        pod = spec["template"]["spec"]
+        [container] = pod["containers"]
+        assert (pod["volumes"], container["volumeMounts"]) == (code["volumes"], code["volumeMounts"])
+        _, command, *arguments = container["args"]
+        get_command(app).commands[command].make_context(command, arguments)  # It raises for a wrong flag.
+
+
+def test_the_build_context_has_what_the_images_copy_and_no_secret():
+    first, *rest = (line for line in (DEPLOY.parent / ".dockerignore").read_text().splitlines() if line[0] != "#")
+    allowed = [line[1:] for line in rest if line.startswith("!")]
+    copies = (re.findall(r"^COPY (.*) \S+$", file.read_text(), re.MULTILINE) for file in DEPLOY.rglob("Dockerfile"))
+    copied = {name for lines in copies for line in lines for name in line.split()}
+    assert first == "*"
+    assert {name for name in (*copied, "deploy/.env") if any(fnmatch(name, one) for one in allowed)} == copied
 
 
 def test_compose_has_no_default_secret_and_publishes_only_on_loopback():

@@ -17,3 +17,10 @@ def compose_command(service, port=None):
     program, *arguments = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"][service]["command"]
     assert program == "pagemill"
     return on_loopback(arguments, port)
+
+
+def kubernetes_objects():
+    """Of Pagemill's own manifests."""
+    files = sorted(set(DEPLOY.glob("kubernetes/*.yaml")) - {DEPLOY / "kubernetes/values.yaml"})
+    documents = (document for file in files for document in yaml.safe_load_all(file.read_text()))
+    return [one for document in documents for one in document.get("items", [document])]
