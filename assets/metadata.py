@@ -18,8 +18,14 @@ Metadata = dict[str, Any]
 _PREVIEW_ROWS = 5
 
 
+def _users_first(schema: pa.Schema) -> list[str]:
+    """The user's fields come before Pagemill's, whose names begin with an underscore."""
+    return sorted(schema.names, key=lambda name: name.startswith("_"))
+
+
 def column_schema(schema: pa.Schema) -> dg.TableSchema:
-    described = ((field, (field.metadata or {}).get(b"description", b"").decode()) for field in schema)
+    fields = map(schema.field, _users_first(schema))
+    described = ((field, (field.metadata or {}).get(b"description", b"").decode()) for field in fields)
     return dg.TableSchema([dg.TableColumn(field.name, str(field.type), text or None) for field, text in described])
 
 
@@ -34,9 +40,8 @@ def partition_metadata(work: Work, table: str, key: str, footer: Footer) -> Meta
 
 
 def _preview(store: DatasetStore, table: str, key: str) -> str:
-    """The user's fields come before Pagemill's, whose names begin with an underscore."""
     with store.files.open(store.file(table, key)) as stream, pq.ParquetFile(stream) as parquet:
-        columns = sorted(parquet.schema_arrow.names, key=lambda name: name.startswith("_"))
+        columns = _users_first(parquet.schema_arrow)
         head = next(parquet.iter_batches(_PREVIEW_ROWS, use_threads=False), None)
     return markdown_preview(pa.Table.from_batches([head]).select(columns) if head else pa.table({}))
 

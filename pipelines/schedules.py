@@ -11,6 +11,7 @@ from pagemill.project.loader import load_project
 from pagemill.stages.lapses import lapsed_partitions
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
+from pagemill.store.plan import Entry
 from pagemill.store.redo import redo_keys, requested_redo
 
 from ..assets.names import Names
@@ -37,16 +38,12 @@ def unfinished_runs(
     entries = [entry for entry in unfinished(work) if entry.key not in busy and (among is None or entry.key in among)]
     add_partitions(instance, names, [entry.key for entry in entries])
     tokens = lapsed_partitions(work) | {key: requested_redo(work.store, key).token for key in redo_keys(work.store)}
-    return [
-        dg.RunRequest(
-            ".".join(
-                filter(None, [one.key, one.digest, str(work.definition.generation), tokens.get(one.key), occasion])
-            ),
-            job_name=names.part("pipeline"),
-            partition_key=one.key,
-        )
-        for one in entries
-    ]
+
+    def run_key(entry: Entry) -> str:
+        parts = entry.key, entry.digest, str(work.definition.generation), tokens.get(entry.key), occasion
+        return ".".join(filter(None, parts))
+
+    return [dg.RunRequest(run_key(one), job_name=names.part("pipeline"), partition_key=one.key) for one in entries]
 
 
 def schedule(loaded: Names) -> dg.ScheduleDefinition:

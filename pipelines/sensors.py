@@ -96,8 +96,8 @@ def capture_sensor(loaded: Names, jobs: Sequence[Any]) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def tick(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        explain_failed_backfills(context.instance, loaded)
         instance, names, cursor = context.instance, as_now(loaded), _Cursor.read(context.cursor)
-        explain_failed_backfills(instance, names)
         due, watches = read_note(instance, due_note(names)), names.project.dataset(names.dataset).watch
         needs_run, planned_at = _plan(instance, names, cursor, float(due or 0))
         _check(instance, names, cursor, sync_partitions(instance, names))

@@ -13,8 +13,6 @@ from dagster._serdes import unpack_value
 from dagster._utils.error import SerializableErrorInfo
 from dagster._utils.interrupts import capture_interrupts, setup_interrupt_handlers
 
-from . import tags
-
 __all__ = [
     "CheckRunHealthResult",
     "ExecuteRunArgs",
@@ -28,23 +26,17 @@ __all__ = [
 _UNDER_WAY = [BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING, BulkActionStatus.FAILING]
 _RECENT = timedelta(days=30)
 _MOST_BACKFILLS = 10
-_TAG_CHARACTERS = 200
 _KEYS_AT_ONCE = 500
-
-
-def _explained(backfill: PartitionBackfill, cause: str) -> PartitionBackfill:
-    """The UI shows a backfill's error on its page, and its tags in the list of runs too."""
-    tagged = backfill._replace(tags={**backfill.tags, tags.CAUSE: cause[:_TAG_CHARACTERS]})
-    return tagged.with_error(SerializableErrorInfo(cause, [], None))
 
 
 def cancel_backfill(instance: dg.DagsterInstance, backfill: PartitionBackfill, cause: str) -> None:
     if backfill.status is BulkActionStatus.REQUESTED:
-        instance.update_backfill(_explained(backfill, cause).with_status(BulkActionStatus.CANCELING))
+        explain_backfill(instance, backfill.with_status(BulkActionStatus.CANCELING), cause)
 
 
 def explain_backfill(instance: dg.DagsterInstance, backfill: PartitionBackfill, cause: str) -> None:
-    instance.update_backfill(_explained(backfill, cause))
+    """The UI shows it beside the backfill's status."""
+    instance.update_backfill(backfill.with_error(SerializableErrorInfo(cause, [], None)))
 
 
 def unexplained_backfills(instance: dg.DagsterInstance) -> list[PartitionBackfill]:

@@ -11,7 +11,6 @@ PARTITION = "dagster/partition"
 WILL_RETRY = "dagster/will_retry"
 COMMAND_LINE = "pagemill/command_line"
 HOLDS_ESCALATION = "pagemill/holds_escalation"
-CAUSE = "pagemill/cause"
 PHASE_DONE = "pagemill/phase_done"
 OWNER = "pagemill/owner"
 # A retry inherits its parent's tags, so these two hold the id of the run that they speak of.

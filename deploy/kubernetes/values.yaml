@@ -53,8 +53,6 @@ dagsterDaemon:
       queuedRunCoordinator: {maxConcurrentRuns: 6, dequeueIntervalSeconds: 1}
   runMonitoring: {enabled: true, pollIntervalSeconds: 15, maxResumeRunAttempts: 0}
   runRetries: {enabled: true, maxRetries: 3}
-  sensors: {useThreads: true, numWorkers: 8}
-  schedules: {useThreads: true, numWorkers: 8}
 
 pythonLogs:
   managedPythonLoggers: [pagemill]

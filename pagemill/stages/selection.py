@@ -24,12 +24,6 @@ def unfinished(work: Work) -> list[Entry]:
     ]
 
 
-def marked_for_redo(work: Work) -> list[Entry]:
-    """The partitions with rows that wait to be made again."""
-    asked = set(redo_keys(work.store))
-    return [entry for key, entry in work.plan.entries().items() if key in asked]
-
-
 def outdated(work: Work) -> dict[str, list[str]]:
     """For each table, the partitions that another version of Pagemill or of a converter made."""
     found = {table: stage.outdated(work) for table, stage in work.stages.items() if work.owner(table) is work}

@@ -14,11 +14,9 @@ from pagemill.errors import PagemillError, ServerError, UsageError
 from pagemill.gateway.engines.launch import preview_launch
 from pagemill.gateway.engines.resolve import resolve_engine
 from pagemill.stages.phases import Phase
-from pagemill.stages.selection import marked_for_redo
 from pagemill.stages.work import Work
 from pagemill.store.plan import Entry
 from pagemill.store.planner import extend_plan
-from pagemill.store.redo import requested_redo
 
 from ...assets.names import Names
 from ..partitions import add_partitions
@@ -55,7 +53,6 @@ class PhaseRunner:
         self._failures: list[PagemillError] = []
         self._ended = threading.Event()
         self._wants_model = self._holds_model = False
-        self._redos_seen: set[tuple[str, str]] = set()
         self.standing = Standing()
 
     def run(self, show: Callable[[Standing, int], None]) -> None:
@@ -64,7 +61,7 @@ class PhaseRunner:
         falls_back = server and server.settings.engine != "embedded" and resolve_engine(server.settings) == "embedded"
         threading.Thread(target=self._find, daemon=True).start()
         try:
-            while self.standing.planning or self._waiting or self._pool.assignments or self._find_marked():
+            while self.standing.planning or self._waiting or self._pool.assignments:
                 self._take_found()
                 if not (falls_back and self.standing.planning):
                     if self._wants_model and not self._holds_model:
@@ -100,16 +97,6 @@ class PhaseRunner:
             self._found.put(None)
         except Exception as error:
             self._found.put(error)
-
-    def _find_marked(self) -> bool:
-        """A partition's run may mark rows of finished partitions to be made again. Each mark gets one turn."""
-        for entry in marked_for_redo(self._work):
-            mark = entry.key, requested_redo(self._work.store, entry.key).token
-            if entry.key.startswith(self._prefix) and mark not in self._redos_seen and self._tries[entry.key] < _TRIES:
-                self._redos_seen.add(mark)
-                if stale := self._work.stale_tables(entry, self._phase.until):
-                    self._found.put((entry, stale))
-        return not self._found.empty()
 
     def _take_found(self) -> None:
         while not self._found.empty():
