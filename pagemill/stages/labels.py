@@ -112,7 +112,8 @@ class Labels:
         for row in from_table(rows.filter(pc.field("id").isin([*drawn])), ExtractionRow):
             said = self._said_in(row)
             for audit in drawn[row.id]:
-                found |= _labelled(said, spell(audit.path), audit.model_is_right)
+                for path, right in audit.labels().items():
+                    found |= _labelled(said, spell(path), right)
         return found
 
     def stamp(self) -> str:

@@ -48,6 +48,13 @@ class Applied:
         """A value that a person accepted stays, though a later model says another."""
         return self.settles and not (self.verdict.kind is Kind.ACCEPT and self.model_is_right)
 
+    def labels(self) -> dict[Path, bool]:
+        """Whether the model is right about each value in it that an audit drew, by its path in the reply."""
+        return {
+            (*self.path, *part): self.settles and same(value_at(self.said, part), value_at(self.verdict.value, part))
+            for part in self.verdict.drawn
+        }
+
     def covers(self, index: int, field: str) -> bool:
         """Whether that value is this one, or a part of it."""
         is_inside = f"{field}.".startswith((f"{self.field}.", f"{self.field}["))
@@ -112,13 +119,13 @@ def corrected(
             else:
                 fitting.append(one)
         applied = fitting
-    return Corrected(_with_changes(fields, said, applied), applied, lapsed)
+    return Corrected(with_changes(fields, said, applied), applied, lapsed)
 
 
 def misfit(fields: Fields, said: Any, applied: list[Applied]) -> str | None:
     """What the schema has against these. A person may empty a value that it requires: the model had to invent that."""
     present = [one for one in applied if one.changes and one.verdict.value is not None]
-    return fields.schema.judge(json.dumps(_with_changes(fields, said, present))).error if present else None
+    return fields.schema.judge(json.dumps(with_changes(fields, said, present))).error if present else None
 
 
 def _is_in_a_record(fields: Fields, path: Path) -> bool:
@@ -138,7 +145,7 @@ def _found_again(verdict: Verdict, value: Any) -> Path | None:
     return tuple(path)
 
 
-def _with_changes(fields: Fields, said: Any, applied: list[Applied]) -> Any:
+def with_changes(fields: Fields, said: Any, applied: list[Applied]) -> Any:
     """An absent element of a list leaves a null, so that the paths of the others stay."""
     root = {"": deepcopy(said)}
     for one in applied:

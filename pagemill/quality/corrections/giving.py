@@ -7,7 +7,15 @@ from typing import Any
 
 from pagemill.digest import digest
 from pagemill.quality.corrections.anchors import anchor_of
-from pagemill.quality.corrections.applying import Applied, Corrected, capture_digest, corrected, misfit, same
+from pagemill.quality.corrections.applying import (
+    Applied,
+    Corrected,
+    capture_digest,
+    corrected,
+    misfit,
+    same,
+    with_changes,
+)
 from pagemill.quality.corrections.fields import Fields, Refused, value_at
 from pagemill.quality.corrections.log import Kind, Verdict, by_item, standing_verdicts
 from pagemill.quality.corrections.partition import stored_items
@@ -44,22 +52,22 @@ class Judging:
 
     def value(self, path: Path) -> Any:
         """As it stands."""
-        if (one := self.standing(path)) and one.settles:
-            return value_at(one.verdict.value, path[len(one.path) :])
-        return value_at(self.said, path)
+        near = [one for one in self._applied if one.path[: len(path)] == path[: len(one.path)]]
+        return value_at(with_changes(self.fields, self.said, near) if near else self.said, path)
 
     def give(self, path: Path, value: Any, audit: bool = False) -> Verdict:
         """`value` is the right one, or None where the page has none."""
+        drawn = [path] if audit else []
         if (whole := self.standing(path)) and whole.path != path:
-            return self.give(whole.path, _with_part(whole.verdict.value, path[len(whole.path) :], value), audit)
+            path, value = whole.path, _with_part(whole.verdict.value, path[len(whole.path) :], value)
         is_same = same(value, value_at(self.said, path))
-        return self._add(Kind.ACCEPT if is_same else Kind.ABSENT if value is None else Kind.CORRECT, path, value, audit)
+        return self._add(Kind.ACCEPT if is_same else Kind.ABSENT if value is None else Kind.CORRECT, path, value, drawn)
 
     def pass_over(self, path: Path) -> Verdict:
         """Of a value that an audit drew. Where a person has judged it already, that verdict is the audit's."""
         if (one := self.standing(path)) and one.settles:
             return self.give(path, self.value(path), audit=True)
-        return self._add(Kind.UNSURE, path, None, audit=True)
+        return self._add(Kind.UNSURE, path, None, [path])
 
     def misfit(self, only: Verdict | None = None) -> str | None:
         """What the schema has against the verdicts, or against this one by itself."""
@@ -77,14 +85,14 @@ class Judging:
         options = [with_null, without] if isinstance(path[-1], str) else [with_null]
         return any(self.fields.schema.judge(json.dumps(option)).error is None for option in options)
 
-    def _add(self, kind: Kind, path: Path, value: Any, audit: bool) -> Verdict:
+    def _add(self, kind: Kind, path: Path, value: Any, drawn: list[Path]) -> Verdict:
         row, (index, field), said = self.row, self.fields.name(path), value_at(self.said, path)
         earlier = [one.verdict for one in self._applied if one.path[: len(path)] == path]
         answered = [one for one in self._lapsed if (one.index, one.field) == (index, field)]
+        # A second thought about an audited value mends the audit's label too.
+        drawn = [*drawn, *(part for one in self._applied if one.verdict in earlier for part in one.labels())]
         verdict = Verdict(
             kind=kind,
-            # A second thought about an audited value mends the audit's label too.
-            audit=audit or any(one.verdict.audit and one.path == path for one in self._applied),
             partition=self.key,
             id=row.id,
             source=row.source,
@@ -103,6 +111,7 @@ class Judging:
             capture_digest=capture_digest(self.capture),
             output_digest=digest(row.output),
             replaces=tuple(one.token for one in (*earlier, *answered)),
+            drawn=tuple(dict.fromkeys(part[len(path) :] for part in drawn)),
         )
         if unwritten := [one for one in self.new if one in earlier]:
             inherited = {token for one in unwritten for token in one.replaces}
@@ -120,6 +129,8 @@ def judgings(fields: Fields, store: DatasetStore, key: str, ids: list[str]) -> d
 
 
 def _with_part(whole: Any, path: Path, part: Any) -> Any:
+    if part is None and value_at(whole, path) is None:
+        return whole
     whole = deepcopy(whole)
     holder, last = value_at(whole, path[:-1]), path[-1]
     if not (isinstance(holder, dict) if isinstance(last, str) else isinstance(holder, list) and last < len(holder)):

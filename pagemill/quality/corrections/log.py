@@ -49,7 +49,6 @@ class Verdict:
     token: str = field(default_factory=_token)
     at: str = field(default_factory=_now)
     kind: Kind
-    audit: bool = False  # whether the value was drawn at random
     partition: str
     id: str
     source: str
@@ -64,6 +63,11 @@ class Verdict:
     capture_digest: str | None  # of the page's bytes, which another converter leaves as they are
     output_digest: str
     replaces: tuple[str, ...] = ()  # the tokens of earlier verdicts
+    drawn: tuple[Path, ...] = ()  # what an audit drew at random: () for this value, or the paths of parts of it
+
+    @property
+    def audit(self) -> bool:
+        return bool(self.drawn)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -168,4 +172,5 @@ def _entry(stored: dict[str, Any], where: str) -> Entry:
     if kind is Verdict:
         values |= {"kind": Kind(values["kind"]), "path": tuple(values["path"]), "replaces": tuple(values["replaces"])}
         values["anchors"] = tuple(Anchor(**anchor) for anchor in values["anchors"])
+        values["drawn"] = tuple(map(tuple, values["drawn"]))
     return kind(**values)

@@ -68,7 +68,7 @@ class Audit:
     def _undecided(self, deck: list[Draw], judged: set[str]) -> Iterator[Draw]:
         for draw in list(deck):
             item = self._desk.corrections(draw["partition"]).get(draw["id"]) if draw["partition"] in judged else None
-            if item and any(one.verdict.audit and one.covers(draw["index"], draw["field"]) for one in item.applied):
+            if item and (True, draw["index"], draw["field"]) in _judged_values(item):
                 deck.remove(draw)
             else:
                 yield draw
@@ -125,6 +125,6 @@ def _as_table(draws: list[Draw]) -> str:
 def _judged_values(item: Corrected) -> Iterator[tuple[bool, int, str]]:
     """The model's values that an audit has judged, and the others that a person has changed."""
     for one in item.applied:
-        if one.verdict.audit or one.changes:
-            for path, _ in leaves(one.said):
-                yield one.verdict.audit, one.index, spell((one.field, *path))
+        for path, _ in leaves(one.said):
+            if (is_audited := path in one.verdict.drawn) or one.changes:
+                yield is_audited, one.index, spell((one.field, *path))

@@ -73,20 +73,17 @@ def values_of(desk: Desk, judging: Judging) -> list[Shown]:
 
 
 def _paths(judging: Judging, path: Path) -> Iterator[Path]:
-    """Empty values are among them, as the model may have missed one. So is each list, to add to it."""
-    fields, held = judging.fields, value_at(judging.before.value, path)
+    """Empty values are among them, as the model may have missed one, and so are those that a person took out."""
+    fields, both = judging.fields, (value_at(judging.before.value, path), value_at(judging.said, path))
     if (shape := fields.shape(path)) is None:
         return
-    if isinstance(held, list) or path == (fields.task.settings.records_from,):
-        if path != (fields.task.settings.records_from,):
-            yield path
-        for index in range(len(held or ())):
-            yield from _paths(judging, (*path, index))
-    elif names := dict.fromkeys([*shape.properties, *(held if isinstance(held, dict) else ())]):
-        for name in names:
-            yield from _paths(judging, (*path, name))
-    else:
+    sizes = [len(one) for one in both if isinstance(one, list)]
+    names = [*shape.properties, *(name for one in both if isinstance(one, dict) for name in one)]
+    is_records = path == (fields.task.settings.records_from,)
+    if not (names or is_records):  # A list too, so that it can be given whole.
         yield path
+    for step in (*range(max(sizes, default=0)), *dict.fromkeys(names)):
+        yield from _paths(judging, (*path, step))
 
 
 def _value(judging: Judging, path: Path, evidence: dict[tuple[int, str], Shown]) -> Shown:

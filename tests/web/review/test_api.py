@@ -34,6 +34,15 @@ def test_a_verdict_leaves_the_queue_at_once_and_reaches_the_tables(invoices):
     assert len(invoices.rows("review")) == 4 and invoices.requests == 3
 
 
+def test_accepting_a_list_keeps_the_corrections_in_it(invoices):
+    invoices.judge("INV-1", "tags[0]", "gross", audit=True)
+    with reviewing(invoices.project) as reviewer:
+        [entry] = reviewer.get("find", text=invoices.id_of("INV-1"))["entries"]
+        assert reviewer.judge(entry | {"index": 0, "field": "tags"}, "accept").ok
+    assert invoices.records("INV-1")[0]["tags"] == ["gross", "rush"]
+    assert [label.right for label in Labels(invoices.project, "pages").values()] == [False]
+
+
 def test_two_windows_lose_nothing(invoices):
     work = invoices.build()
     with reviewing(invoices.project) as first, reviewing(invoices.project) as second:
@@ -69,6 +78,7 @@ def test_an_audit_draws_every_value_once_whatever_was_reviewed_before(invoices):
     invoices.dataset |= {"records_from": "lines", "target_accuracy": 0.9}
     invoices.judge("INV-1", "total", None)
     invoices.judge("INV-2", "total", 12)
+    invoices.judge("INV-1", "tags", ["net"])
     invoices.judge("INV-1", "due", "2026-01-31")  # It is no value of the model's.
     drawn = []
     with reviewing(invoices.project) as reviewer:
@@ -83,6 +93,7 @@ def test_an_audit_draws_every_value_once_whatever_was_reviewed_before(invoices):
         dict.fromkeys(("number", "total", "tags[0]", "tags[1]"), 2) | {"item": 6, "amount": 6}
     )
     assert (standing["total"], standing["number"], standing["item"]) == ((2, 0), (2, 0), (6, 6))
+    assert standing["tags"] == (4, 3) and invoices.records("INV-1")[0]["tags"] == ["net"]
     assert [invoices.records(number)[0]["total"] for number in ("INV-1", "INV-2")] == [None, 12]
 
 

@@ -76,7 +76,7 @@ async function goTo(next, named = next) {
   item = loaded;
   showPanes(true);
   const isWhole = named.doubt && (named.index == null || isUnmatched(named));
-  pick(isWhole ? null : valueFor(named, item) ?? (named.doubt ? null : item.values[0]));
+  pick(isWhole ? null : valueFor(named, item) ?? (from.staysOnItem ? item.values[0] : null));
   for (const coming of from.after(next).slice(0, AHEAD)) {
     api.loadItem(coming).then(one => prefetch(one, valueFor(coming, one)), () => {});
   }
@@ -102,6 +102,10 @@ export function moveInList(step) {
 export function moveInItem(step) {
   const next = item?.values[item.values.indexOf(value) + step];
   if (next) pick(next);
+}
+
+export function backToEntry() {
+  if (item && !list.staysOnItem) goTo(entry);
 }
 
 export function edit() {
@@ -140,7 +144,7 @@ export async function judge(action, text = "") {
   if (entry !== done.entry) return;
   if (list.staysOnItem) pick(item.values[item.values.indexOf(judged) + 1] ?? judged);
   else if (isOnEntry()) advance();
-  else pick((!entry.done && valueFor(entry, item)) || judged);
+  else pick(judged);
 }
 
 function dismiss() {

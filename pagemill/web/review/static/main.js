@@ -1,7 +1,7 @@
 // Ties the keys, the buttons and the address to the desk.
 
 import { closeEditor, fitEditor, isEditing } from "./card.js";
-import { edit, fail, judge, moveInItem, moveInList, openList, say, skip, undo } from "./desk.js";
+import { backToEntry, edit, fail, judge, moveInItem, moveInList, openList, say, skip, undo } from "./desk.js";
 import { $ } from "./dom.js";
 import { LISTS, applyAudit } from "./lists.js";
 import { toggleText, toggleZoom, turnPage } from "./source.js";
@@ -60,7 +60,7 @@ for (const [act, id] of ACTIONS) if (id) $(id).onclick = () => act();
 
 document.onkeydown = event => {
   const key = event.key.toLowerCase(), isTyping = event.target.matches("input, select, textarea");
-  if (key === "escape" && !$("keys").open) return isEditing() ? closeEditor() : event.target.blur();
+  if (key === "escape" && !$("keys").open) return isEditing() ? closeEditor() : isTyping ? event.target.blur() : backToEntry();
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (isTyping || isShortcut || isEditing() || $("keys").open) return;
   const found = (event.repeat ? MOVES : [...ACTIONS, ...MOVES]).find(([, , ...keys]) => keys.includes(key));
