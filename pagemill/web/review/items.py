@@ -61,7 +61,7 @@ def item_of(desk: Desk, key: str, id_: str) -> Shown:
 def page_text(desk: Desk, key: str, capture_id: str, page: int | None) -> str:
     where = "capture_id = ? AND page IS NOT DISTINCT FROM ?"
     found = desk.rows_in("markdown", key, where, [capture_id, page], "markdown")
-    return (found and found[0]["markdown"]) or ""
+    return (found[0]["markdown"] or "") if found else ""
 
 
 def values_of(desk: Desk, judging: Judging) -> list[Shown]:
