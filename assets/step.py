@@ -55,7 +55,8 @@ class Step:
     def begin(self, name: str, escalates: bool) -> Work:
         vllm: VllmResource = getattr(self.context.resources, prefixed(self.names.prefix, "vllm"))
         count = partial(count_answer, progress_file(self.project, os.getpid()))
-        return Work(self.project, name, self._definition(name), vllm.lease, escalates, count)
+        lease = partial(vllm.lease, patient=tags.COMMAND_LINE not in self.run.tags)
+        return Work(self.project, name, self._definition(name), lease, escalates, count)
 
     def _definition(self, name: str) -> Definition:
         """A run that a person launches takes up the project file's definition. Any other keeps the store's."""

@@ -10,6 +10,7 @@ servers:
     model: ${MODEL:-Qwen/Qwen3.5-4B}
     gateway: ${GATEWAY_URL}
     api_key: ${GATEWAY_KEY}
+    down_timeout_s: 600 # how long a backfill waits for a gateway whose container starts again
 
 datasets:
   pages:

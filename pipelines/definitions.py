@@ -58,5 +58,5 @@ def _dataset_defs(names: Names, plan: dg.JobDefinition) -> dg.Definitions:
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    """What workspace.yaml loads: the project in PAGEMILL_PROJECT or the current folder."""
+    """The project in PAGEMILL_PROJECT or the current folder."""
     return build_defs()

@@ -22,11 +22,10 @@ class VllmResource(dg.ConfigurableResource):
     project_file: str = Field(description="The path of pagemill.yaml.")
 
     @contextmanager
-    def lease(self, server: Server | str, items: int | None = None) -> Iterator[Endpoint]:
+    def lease(self, server: Server | str, items: int | None = None, patient: bool = False) -> Iterator[Endpoint]:
         """Keeps the model loaded for as long as it is held. `items` is the size of the job."""
-        with lease(
-            load_project(self.project_file).server(server) if isinstance(server, str) else server, items=items
-        ) as endpoint:
+        server = load_project(self.project_file).server(server) if isinstance(server, str) else server
+        with lease(server, items=items, patient=patient) as endpoint:
             yield endpoint
 
     @contextmanager

@@ -101,11 +101,16 @@ def _attach(
 
 
 @contextmanager
-def lease(server: Server, *, items: int | None = None, exclusive: bool = False) -> Iterator[Endpoint]:
-    """Keeps the model up for the block. `items` is the size of the job; `exclusive` asks for fresh replicas."""
+def lease(
+    server: Server, *, items: int | None = None, exclusive: bool = False, patient: bool = False
+) -> Iterator[Endpoint]:
+    """Keeps the model up for the block. `items` is the size of the job; `exclusive` asks for fresh replicas.
+
+    `patient` waits for a remote gateway although this machine has never reached it, as a new pod has not.
+    """
     settings = server.settings
     if settings.gateway:
-        with closing(attach_remote(server, is_job=items is not None)):
+        with closing(attach_remote(server, is_job=items is not None, patient=patient)):
             yield Endpoint(remote_url(server), settings.key, settings.extra_body, settings.down_timeout_s)
         return
     fresh = exclusive and not settings.url

@@ -19,11 +19,11 @@ def remote_url(server: Server) -> str:
     return f"{server.settings.gateway}".removesuffix("/v1") + "/v1"
 
 
-def _hold_remote(server: Server, is_job: bool) -> tuple[http.client.HTTPResponse, dict[str, Any]]:
+def _hold_remote(server: Server, is_job: bool, patient: bool) -> tuple[http.client.HTTPResponse, dict[str, Any]]:
     """A job waits for a gateway that this project has reached before, as that one may be restarting."""
     url, folder = remote_url(server), GatewayFolder(server.state_dir, server.name)
     is_known = folder.read("reached") == url
-    patience_s = server.settings.down_timeout_s if is_job and is_known else 0
+    patience_s = server.settings.down_timeout_s if patient or (is_job and is_known) else 0
     deadline = None
     while True:
         try:
@@ -42,10 +42,10 @@ def _hold_remote(server: Server, is_job: bool) -> tuple[http.client.HTTPResponse
     return held
 
 
-def attach_remote(server: Server, is_job: bool) -> http.client.HTTPResponse:
+def attach_remote(server: Server, is_job: bool, patient: bool) -> http.client.HTTPResponse:
     settings = server.settings
     try:
-        connection, news = _hold_remote(server, is_job)
+        connection, news = _hold_remote(server, is_job, patient)
     except LOST as error:
         raise ServerError(
             f"No gateway answers at {settings.gateway} ({error}); "
