@@ -1,10 +1,11 @@
 """How well confidence tells a real model's right values from its wrong ones, on labelled receipts.
 
-    python -m benchmarks.confidence RECEIPTS_DIR [--first 50] [--receipts 100] [--model NAME] [--keep DIR]
+    python -m benchmarks.confidence RECEIPTS_DIR [--first 50] [--receipts 100] [--model NAME] [--url URL]
+                                    [--keep DIR]
 
 RECEIPTS_DIR holds pages.parquet and gold.jsonl (url, company, date, total). The weights were chosen on its first 50
 receipts. AUROC is the chance that a right value scores above a wrong one. With labels, each fifth of the receipts is
-scored by a calibration on the others. It runs `pagemill run` on the embedded engine, so it needs that extra.
+scored by a calibration on the others. It runs `pagemill run` on the server at URL, or else on the embedded engine.
 """
 
 import argparse
@@ -79,7 +80,7 @@ def _figures(folder: Path, name: str) -> dict[str, Any]:
     }
 
 
-def _write_project(folder: Path, receipts: Path, first: int, count: int, model: str) -> None:
+def _write_project(folder: Path, receipts: Path, first: int, count: int, server: dict[str, Any]) -> None:
     lines = (receipts / "gold.jsonl").read_text().splitlines()[first : first + count]
     pages = pq.read_table(receipts / "pages.parquet")
     folder.mkdir(parents=True, exist_ok=True)
@@ -87,7 +88,6 @@ def _write_project(folder: Path, receipts: Path, first: int, count: int, model: 
         pages.filter(pc.field("url").isin([json.loads(one)["url"] for one in lines])), folder / "pages.parquet"
     )
     (folder / "gold.jsonl").write_text("\n".join(lines))
-    server = {"model": model, "engine": "embedded", "max_in_flight": 2}
     (folder / "pagemill.yaml").write_text(json.dumps({"servers": {"main": server}, "datasets": _DATASETS}))
 
 
@@ -98,11 +98,14 @@ def main() -> None:
     parser.add_argument("--receipts", type=int, default=100)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--keep", type=Path, help="keep the project here; a second run then replays its replies")
+    parser.add_argument("--url")
     arguments = parser.parse_args()
+    server = {"model": arguments.model, "max_in_flight": 2}
+    server |= {"url": arguments.url} if arguments.url else {"engine": "embedded"}
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         shutil.rmtree(folder / "store", ignore_errors=True)
-        _write_project(folder, arguments.data, arguments.first, arguments.receipts, arguments.model)
+        _write_project(folder, arguments.data, arguments.first, arguments.receipts, server)
         try:
             pagemill(folder, "run")
         finally:

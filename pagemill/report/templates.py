@@ -46,7 +46,8 @@ def _saved(project: Project, totals: Totals, served: int) -> dict[str, float | N
     if not (asked and slots and totals.asked["slot_us"]):
         return {"gpu_seconds_saved": None, "usd_saved": None}
     each_s, figures = totals.asked["slot_us"] / MICROSECONDS / asked / slots, project.settings.cost
-    priced = figures.model_fields_set and estimate(figures.model_copy(update={"items_per_hour": 3600 / each_s}))
+    capacity = figures.model_copy(update={"items_per_hour": 3600 / each_s})
+    priced = estimate(capacity) if figures.model_fields_set else None
     return {
         "gpu_seconds_saved": served * each_s,
         "usd_saved": served * priced["usd_per_1000"] / 1000 if priced else None,
