@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from pagemill import __version__
 from pagemill.capacity.benchfile import ASKED_ALONE, Bench, Provenance, Speed
+from pagemill.capacity.marking import Marking
 from pagemill.capacity.measure import Meter
 from pagemill.capacity.session import freeze, is_managed, leaving_no_gateway, server_under_test, with_meter
 from pagemill.project.model import Project
@@ -34,6 +35,7 @@ def run_bench(project: Project, name: str, server_name: str | None, items: int) 
     async def bench(meter: Meter) -> Bench:
         cases, client = workload.cases, meter.client
         measured = await meter.measure(cases)
+        marks = await marking.marks(client)
         failed = {one.id for one in measured.predictions if one.status not in TASKS[task].good}
         alone = await meter.ask_alone(sorted(cases, key=lambda case: (case.id in failed, case.id))[:ASKED_ALONE])
         manifest = client.info.manifest if client else {"engine": project.dataset(name).ocr}
@@ -68,8 +70,11 @@ def run_bench(project: Project, name: str, server_name: str | None, items: int) 
             request_ids=[case.id for case in cases],
             predictions=measured.predictions,
             alone=alone,
+            labelled=marks,
+            labels_digest=marking.digest if marks else None,
         )
 
     with leaving_no_gateway(project, name, server):
         workload = freeze(project, name, items, server)
+        marking = Marking(project, name, server)
         return with_meter(task, workload, server, bench)

@@ -5,7 +5,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from pagemill.errors import UsageError
 from pagemill.status import Status
@@ -27,6 +35,11 @@ class Prediction(_Section):
     status: Status
     output: str | None = None  # the reply; for OCR, the page's Markdown
     error: str | None = None
+
+
+class Mark(_Section):
+    errors: NonNegativeInt
+    size: PositiveInt  # its labelled values; for OCR, the characters of its reference
 
 
 class WarmUp(_Section):
@@ -83,6 +96,8 @@ class Bench(Speed):
     request_ids: list[str]  # the frozen sample, in order
     predictions: list[Prediction]
     alone: list[Prediction]  # some of the items again, one at a time
+    labelled: dict[str, Mark] = {}  # by capture, where the dataset has labels
+    labels_digest: str | None = None
 
 
 def read_bench(path: Path) -> Bench:

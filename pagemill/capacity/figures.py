@@ -14,6 +14,8 @@ from pagemill.status import Status
 if TYPE_CHECKING:
     from pagemill.project.model import Project
 
+_PRICES = ("price_per_1000", "price_per_1000_pages")
+
 
 def _from_report(project: "Project", name: str) -> dict[str, Any]:
     from pagemill.store.dataset import DatasetStore  # pyarrow is slow to import, and flags alone do not need it
@@ -44,6 +46,10 @@ def gather_figures(
     if project:
         figures |= project.settings.cost.model_dump(exclude_unset=True, exclude_none=True)
     figures |= _from_bench(bench) if bench else {}
+    if all(flags.get(name) is not None for name in _PRICES):
+        raise UsageError("Give --price-per-1000 or --price-per-1000-pages, and not both.")
+    if any(flags.get(name) is not None for name in _PRICES):
+        figures = {name: figure for name, figure in figures.items() if name not in _PRICES}
     figures |= {name: flags[name] for name in CostSettings.model_fields if flags.get(name) is not None}
     if dataset and "items_per_hour" not in figures:
         raise UsageError(

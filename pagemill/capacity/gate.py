@@ -10,6 +10,7 @@ from pagemill.status import RETRYABLE, Status
 from pagemill.tasks.registry import TASKS
 
 _LOST = RETRYABLE | {Status.CRASHED_SERVER, Status.REJECTED}
+_LEAST_LABELLED = 10
 _JITTER_S = 0.05  # what a busy machine can add to a window, however short it is
 _ROUNDING = 1e-9  # so that a figure exactly at its limit passes
 
@@ -75,6 +76,19 @@ def _within(name: str, task: str, found: Divergence, limit: float) -> Verdict:
     return Verdict(name, found.share <= limit + _ROUNDING, detail)
 
 
+def _accuracy(control: Bench, candidate: Bench, tolerance: float) -> Verdict | None:
+    """None without enough of the same labels. Agreement with the control must then stand in for accuracy."""
+    ids = control.labelled.keys() & candidate.labelled.keys()
+    if len(ids) < _LEAST_LABELLED or control.labels_digest != candidate.labels_digest:
+        return None
+    old, new = (
+        1 - sum(marks[id_].errors for id_ in ids) / sum(marks[id_].size for id_ in ids)
+        for marks in (control.labelled, candidate.labelled)
+    )
+    detail = f"{new:.4f} against {old:.4f} on {len(ids):,} labelled items, at most {tolerance:g} less allowed"
+    return Verdict("as accurate", new >= old - tolerance - _ROUNDING, detail)
+
+
 def _concurrency(bench: Bench, tolerance: float) -> Verdict:
     name, good = "same alone as under load", TASKS[bench.task].good
     under_load = [one for one in bench.predictions if one.status in good]
@@ -113,7 +127,8 @@ def compare(control: Bench, candidate: Bench, limits: Limits | None = None) -> C
         _request_ids(control, candidate),
         _no_worse("JSON parsing", control, candidate, good | {Status.OFF_SCHEMA}),
         _no_worse("schema validity", control, candidate, good),
-        _within("same meaning", control.task, meaning, limits.max_divergence),
+        _accuracy(control, candidate, limits.max_divergence)
+        or _within("same meaning", control.task, meaning, limits.max_divergence),
         _concurrency(candidate, limits.concurrency_tolerance),
         _speed(control, candidate, limits.min_speedup),
     ]

@@ -7,8 +7,10 @@ from typing import Any
 from pagemill.blocking import run_async
 from pagemill.capacity.sample import draw, sample_pages, sample_units
 from pagemill.gateway.lease import lease
+from pagemill.pipeline.outcomes import answered
 from pagemill.pipeline.pipeline import Pipeline, Sending
 from pagemill.pipeline.servers import LeasedServers
+from pagemill.pipeline.units import Unit
 from pagemill.project.model import Project
 from pagemill.text import counted
 
@@ -37,22 +39,23 @@ def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
         return Preview(pages, sample.total, None, (time.monotonic() - started) * scale / 3600, "this sample's pace")
     units = sample_units(project, name, sample)
     rows = [{key: getattr(unit.row, key) for key in _PLACE} for unit in units]
-    asked = [(row, unit.item) for row, unit in zip(rows, units, strict=True) if unit.item]
+    asked = [(row, unit, unit.item) for row, unit in zip(rows, units, strict=True) if unit.item]
     if not asked:
         return Preview(rows, sample.total)
     server = project.server(dataset.server or "")
     servers = LeasedServers(lambda _: lease(server, items=len(asked)))
     pipeline = Pipeline.of(project, name, servers)
-    outcomes = run_async(pipeline.ask([item for _, item in asked], server.name, _AHEAD_AND_UNSTORED))
+    outcomes = run_async(pipeline.ask([item for *_, item in asked], server.name, _AHEAD_AND_UNSTORED))
     slots = servers.used[server.name].slots
-    for (row, item), outcome in zip(asked, outcomes, strict=True):
+    answers = [answered(unit, outcome) for (_, unit, _), outcome in zip(asked, outcomes, strict=True)]
+    for (row, _, item), outcome, unit in zip(asked, outcomes, run_async(_finished(pipeline, answers)), strict=True):
         messages = [_without_images(message) for text in outcome.sent for message in pipeline.task.messages(item, text)]
         row |= {
-            "status": outcome.status,
-            "error": outcome.error,
+            "status": unit.row.status,
+            "error": unit.row.error,
             "markdown" if item.image is None else "question": item.text,
         }
-        row |= {"messages": messages, "output": outcome.output, "record": outcome.value}
+        row |= {"messages": messages, "output": outcome.output, "record": unit.value}
         row |= {"input_truncated": outcome.input_truncated, "prompt_tokens": outcome.prompt_tokens}
     seconds = sum(outcome.latency_s for outcome in outcomes) * scale / slots
     if per_minute := server.settings.requests_per_minute:
@@ -61,6 +64,10 @@ def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
     basis = f"this sample's latency on {counted(slots, 'slot')}{caveat}"
     shortened = sum(outcome.input_truncated for outcome in outcomes) / len(outcomes)
     return Preview(rows, sample.total, shortened, seconds / 3600, basis)
+
+
+async def _finished(pipeline: Pipeline, units: list[Unit]) -> list[Unit]:
+    return await pipeline.tidy(await pipeline.assess(units))
 
 
 def _without_images(value: Any) -> Any:

@@ -16,16 +16,12 @@ from pagemill.pipeline.servers import LeasedServers
 from pagemill.pipeline.units import Unit
 from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, PageRow
-from pagemill.sources.listing import looks_unfinished
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
-from pagemill.sources.splitting import split
+from pagemill.stages.unplanned import spans_of
 from pagemill.stages.where import matching_pages
 from pagemill.status import Status
 from pagemill.store.columns import to_table
-from pagemill.store.planner import source_files
-
-_SPAN_ITEMS = 50  # small, so that a draw from a large archive reads little of it
 
 
 @dataclass
@@ -34,11 +30,6 @@ class Sample:
     scratch: Scratch
     total: int  # the items in the whole source
     drawn: int  # how many were drawn to find these; the rest were skipped or unreadable
-
-
-def _spans(project: Project, name: str) -> list[Span]:
-    dataset, files = project.dataset(name), itertools.filterfalse(looks_unfinished, source_files(project, name))
-    return [span for file in files for span in split(file, project.root, dataset, _SPAN_ITEMS, project.state_dir)]
 
 
 def _read(project: Project, name: str, spans: list[Span], places: list[tuple[int, int]]) -> Iterator[Capture]:
@@ -53,7 +44,7 @@ def _read(project: Project, name: str, spans: list[Span], places: list[tuple[int
 def draw(project: Project, name: str, count: int, seed: int = 0) -> Sample:
     """Up to `count` usable captures with their bytes, drawn evenly from the whole source."""
     name = project.origin(name)
-    spans, pick = _spans(project, name), random.Random(seed)
+    spans, pick = spans_of(project, name), random.Random(seed)
     starts = [0, *itertools.accumulate(span.items for span in spans)]
     order = iter(pick.sample(range(starts[-1]), starts[-1]))
     sample = Sample([], Scratch(project.state_dir), starts[-1], 0)

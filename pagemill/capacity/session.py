@@ -34,10 +34,10 @@ def is_managed(server: Server) -> bool:
 
 
 @contextmanager
-def leaving_no_gateway(project: Project, name: str, server: Server | None) -> Iterator[None]:
+def leaving_no_gateway(project: Project, name: str, *servers: Server | None) -> Iterator[None]:
     """Stops the gateways that the block started, unless someone else has begun to use them."""
     ocr = project.dataset(project.origin(name)).ocr_server
-    used = [one for one in (server, project.server(ocr) if ocr else None) if one and not one.settings.gateway]
+    used = [one for one in (*servers, project.server(ocr) if ocr else None) if one and not one.settings.gateway]
     stopped = [one for one in used if not gateway_status(one)["running"]]
     try:
         yield

@@ -9,19 +9,21 @@ from pathlib import Path
 from pagemill.convert.kinds import PAGED, Body
 from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.readers import ReaderOptions, read_whole
-from pagemill.errors import ItemError
+from pagemill.errors import ItemError, UsageError
 from pagemill.gateway.client import GatewayClient
 from pagemill.pipeline.inference import InferenceLoop
 from pagemill.pipeline.outcomes import answered, assessed, needs_second_opinion, with_second_opinion
 from pagemill.pipeline.pages import page_row, pages_of
 from pagemill.pipeline.second_read import asker_for
 from pagemill.pipeline.servers import Servers
+from pagemill.pipeline.stepping import finished, screened, validated
 from pagemill.pipeline.units import Unit, question_unit, text_units
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, PageRow
 from pagemill.sources.settings import Wanted
 from pagemill.status import Status
+from pagemill.steps.steps import Steps
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.items import Item, Outcome
 from pagemill.tasks.registry import model_task_of
@@ -52,6 +54,9 @@ class Pipeline:
     ) -> None:
         """`reading` has the settings that turn bytes into text, where those are another dataset's."""
         self.dataset, self.reading, self.root, self.servers = dataset, reading or dataset, root, servers
+        self.steps = Steps(dataset, root)
+        if bypass := dataset.bypass(self.reading):  # The store's definition may be older than `before`.
+            raise UsageError(bypass)
 
     @classmethod
     def of(cls, project: Project, name: str, servers: Servers) -> "Pipeline":
@@ -96,9 +101,19 @@ class Pipeline:
         return [page for capture in captures for page in pages_of(capture, converted.get(capture.id))]
 
     def units(self, captures: Sequence[CaptureRow], pages: Sequence[PageRow]) -> list[Unit]:
+        """No other way leads to an item, so `before` has seen the text of each."""
         if self.dataset.wanted is Wanted.QUESTIONS:
             return list(map(question_unit, captures))
-        return text_units(pages, by_page=self.dataset.unit == "page")
+        units, before = text_units(pages, by_page=self.dataset.unit == "page"), self.steps.before
+        return [screened(unit, before, self.task) for unit in units] if before else units
+
+    async def units_of(self, capture: CaptureRow, pages: Sequence[PageRow]) -> list[Unit]:
+        """For a loop that serves other items too, which a slow `before` must not hold up."""
+        return (
+            await asyncio.to_thread(self.units, [capture], pages)
+            if self.dataset.before
+            else self.units([capture], pages)
+        )
 
     async def prepare(self, units: list[Unit], bodies: Callable[[], Bodies]) -> list[Unit]:
         """With all that their requests need. `bodies` is called only if that includes an image."""
@@ -133,12 +148,22 @@ class Pipeline:
         return [changed.get(unit.row.id, unit) for unit in units]
 
     async def finish(self, units: list[Unit], bodies: Bodies, sending: Sending = ONLINE) -> list[Unit]:
-        """Both passes, for a caller whose models need not take turns."""
-        return await self.escalate(await self.answer(units, lambda: bodies, sending), lambda: bodies, sending)
+        """Both passes and `after`, for a caller with no store, whose models need not take turns."""
+        units = await self.escalate(await self.answer(units, lambda: bodies, sending), lambda: bodies, sending)
+        return await self.tidy(units)
+
+    async def tidy(self, units: list[Unit]) -> list[Unit]:
+        """With the values that the class and `after` leave."""
+        finisher = self.steps.finisher
+        return await asyncio.to_thread(lambda: [finished(unit, finisher) for unit in units]) if finisher else units
 
     async def assess(self, units: list[Unit]) -> list[Unit]:
         """With what can be said of their values without a model."""
-        return await asyncio.to_thread(lambda: [assessed(unit, self.task) for unit in units]) if units else []
+
+        def one(unit: Unit) -> Unit:
+            return assessed(validated(unit, self.steps.finisher, self.task), self.task)
+
+        return await asyncio.to_thread(lambda: list(map(one, units))) if units else []
 
     async def _pass(
         self,

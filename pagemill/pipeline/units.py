@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pagemill.digest import digest
 from pagemill.pipeline.pages import by_capture
@@ -11,6 +11,9 @@ from pagemill.rows import CaptureRow, EvidenceRow, ExtractionRow, PageRow
 from pagemill.status import Status
 from pagemill.tasks.items import Item
 from pagemill.text import join_pages
+
+if TYPE_CHECKING:
+    from pagemill.steps.finishing import Finished
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,12 @@ class Unit:
     value: Any = None  # of a valid reply
     sent: tuple[str, ...] = ()  # the item's text as the model saw it, in one part or several
     evidence: Sequence[EvidenceRow] = ()  # for each of its values, once it has been assessed
+    finished: "Finished | None" = None  # where a class or `after` has had a part in its value
+
+    @property
+    def markdown(self) -> str:
+        """As its pages have it. The item's text is what `before` has left of that."""
+        return join_pages(page.markdown or "" for page in self.pages)
 
     def with_row(self, **columns: Any) -> "Unit":
         return replace(self, row=replace(self.row, **columns))

@@ -1,8 +1,9 @@
 """An entry of `datasets`."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from pagemill.convert.html.settings import ConverterSettings
 from pagemill.convert.ocr.registry import ocr_backend
@@ -23,6 +24,12 @@ class DatasetSettings(TaskSettings, SourceEntries):
     server: str | None = None
     escalate_to: str | None = None
     templates: bool = False
+
+    # Each is FILE.py:NAME or package.module:NAME, or from Python the thing itself.
+    before: str | Callable[..., Any] | None = None
+    after: str | Callable[..., Any] | None = None
+    schema_class: str | type[BaseModel] | None = None  # the loader sets it where `schema` names a class
+    variants: dict[str, dict[str, Any]] = {}
 
     schedule: str | None = None
     timezone: str = "UTC"
@@ -46,6 +53,16 @@ class DatasetSettings(TaskSettings, SourceEntries):
                 if key not in task.own_keys and getattr(self, key):
                     raise ValueError(f"`{type(self).model_fields[key].alias or key}` is for task {name}, so remove it")
         return self
+
+    def bypass(self, reading: "DatasetSettings") -> str | None:
+        """Why `before` would not see all that a model is sent. `reading` is the dataset that reads the source."""
+        if not self.before:
+            return None
+        if reading.ocr_server:
+            return f"`before` cannot hide anything from the OCR server `{reading.ocr}`; use OCR on this machine."
+        if not isinstance(task := task_of(self), ModelTask):
+            return f"task {self.task} sends no text to a model, so remove `before`."
+        return "`before` sees only text, and here the model is shown images; remove one." if task.shows_images else None
 
     @property
     def wanted(self) -> Wanted:

@@ -9,6 +9,7 @@ from pagemill.project.model import ProjectSettings, suggestion
 from pagemill.project.yaml_file import YamlFile
 from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.schema.check import check_schema
+from pagemill.user_code import is_reference
 
 _FIXED_BY_ORIGIN = (
     *("converter", "ocr", "languages", "include", "exclude", "keep_columns", "partition_size"),
@@ -18,12 +19,30 @@ _FIXED_BY_ORIGIN = (
 
 def check_links(settings: ProjectSettings, file: YamlFile) -> None:
     spelt: dict[str, str] = {}
-    for name, dataset in settings.datasets.items():
+    for name in settings.datasets:
         # SQL ignores letter case, and Dagster's names have no dashes.
         if (twin := spelt.setdefault(name.lower().replace("-", "_"), name)) != name:
             raise file.error(("datasets", name), f"`{name}` and `{twin}` are too alike; rename one.")
-        if fault := _servers(settings, dataset) or _upstream(settings, name) or _own_keys(dataset):
+        if fault := dataset_fault(settings, name):
             raise file.error(("datasets", name, fault[0]), f"in datasets.{name}, {fault[1]}")
+
+
+def dataset_fault(settings: ProjectSettings, name: str) -> tuple[str, str] | None:
+    """The key to blame, and the end of a sentence."""
+    dataset = settings.datasets[name]
+    return _servers(settings, dataset) or _upstream(settings, name) or _steps(settings, dataset) or _own_keys(dataset)
+
+
+def _steps(settings: ProjectSettings, dataset: DatasetSettings) -> tuple[str, str] | None:
+    for key, step in (("before", dataset.before), ("after", dataset.after)):
+        if isinstance(step, str) and not is_reference(step):
+            return key, f"`{key}` names a function; write FILE.py:NAME or package.module:NAME."
+    if dataset.after and not dataset.asks_model:
+        return "after", f"task {dataset.task} has no records, so remove `after`."
+    reading = dataset
+    while reading.upstream:
+        reading = settings.datasets[reading.upstream]
+    return ("before", bypass) if (bypass := dataset.bypass(reading)) else None
 
 
 def _servers(settings: ProjectSettings, dataset: DatasetSettings) -> tuple[str, str] | None:

@@ -1,6 +1,5 @@
 """Finds and reads the project file. Every fault is one sentence that names its line."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any, get_args
@@ -9,13 +8,16 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from pagemill.errors import UsageError
-from pagemill.project.links import check_links
-from pagemill.project.model import Project, ProjectSettings, suggestion
-from pagemill.project.yaml_file import Place, YamlFile, read_text
+from pagemill.project.links import check_links, dataset_fault
+from pagemill.project.model import BASE, Project, ProjectSettings, suggestion
+from pagemill.project.schemas import schema_keys
+from pagemill.project.yaml_file import Place, YamlFile
+from pagemill.sources.settings import ReadSettings
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.registry import TASKS
 
 FILE_NAME = "pagemill.yaml"
+_SAME_IN_EVERY_VARIANT = ("source", "from", "where", "gold", "variants", *ReadSettings.model_fields)
 
 
 def find_project(path: Path | str | None = None) -> Path:
@@ -43,23 +45,35 @@ def load_project(path: Path | str | None = None) -> Project:
     try:
         settings = ProjectSettings.model_validate(data)
     except ValidationError as error:
-        # A misspelt key also shows as a missing one, and is the more useful of the two.
-        first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        raise file.error(first["loc"], _explain(first)) from None
+        raise file.error(*explained(error)) from None
     check_links(settings, file)
+    for name, dataset in settings.datasets.items():
+        for variant in dataset.variants:
+            _check_variant(settings, file, name, variant)
     root = file.path.parent
     return Project(settings, file.path, root, root / ".pagemill")
 
 
-def read_schema(written: str, root: Path) -> Any:
-    """From JSON text, or from a JSON or YAML file."""
-    inline, path = written.lstrip().startswith("{"), root / written
-    if not inline and path.suffix.lower() in (".yaml", ".yml"):
-        return _with_null_types(YamlFile(path, expand=False).data)
+def explained(error: ValidationError) -> tuple[Place, str]:
+    """The place of the first fault in a project's settings, and a sentence about it."""
+    # A misspelt key also shows as a missing one, and is the more useful of the two.
+    first = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+    return first["loc"], _explain(first)
+
+
+def _check_variant(settings: ProjectSettings, file: YamlFile, name: str, variant: str) -> None:
+    place, keys = ("datasets", name, "variants", variant), settings.datasets[name].variants[variant]
+    if variant == BASE:
+        raise file.error(place, f"`{BASE}` is the dataset as it is written, so give this variant another name.")
+    if fixed := next((key for key in keys if key in _SAME_IN_EVERY_VARIANT), None):
+        raise file.error((*place, fixed), f"all variants are judged on the same items, so none can change `{fixed}`.")
     try:
-        return json.loads(written if inline else read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{'The schema' if inline else path} is not JSON ({error}); mend it.") from error
+        fault = dataset_fault(settings.varied(name, keys), name)
+    except ValidationError as error:
+        where, sentence = explained(error)
+        fault = str(where[2]) if where[2:] else "", sentence
+    if fault:
+        raise file.error((*place, fault[0]), f"in the variant `{variant}`, {fault[1]}")
 
 
 def _without_nulls(value: Any, depth: int = 3) -> Any:
@@ -69,29 +83,15 @@ def _without_nulls(value: Any, depth: int = 3) -> Any:
     return {key: _without_nulls(item, depth - 1) for key, item in value.items() if item is not None or depth == 2}
 
 
-def _with_null_types(schema: Any) -> Any:
-    """YAML reads the null in `type: [string, null]` as a value, where JSON Schema wants its name."""
-    if isinstance(schema, list):
-        return [_with_null_types(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    mended = {key: _with_null_types(item) for key, item in schema.items()}
-    if isinstance(kinds := mended.get("type", ""), list):
-        mended["type"] = ["null" if kind is None else kind for kind in kinds]
-    elif kinds is None:
-        mended["type"] = "null"
-    return mended
-
-
 def _complete(file: YamlFile, name: str, dataset: dict[str, Any], servers: Any) -> None:
     """Reads the schema in, and gives a dataset the project's only server."""
-    if isinstance(schema := dataset.get("schema"), str):
-        try:
-            dataset["schema"] = read_schema(schema, file.path.parent)
-        except UsageError as error:
-            raise file.error(("datasets", name, "schema"), str(error)) from error
-    elif schema is not None:
-        dataset["schema"] = _with_null_types(schema)
+    variants = dataset["variants"] if isinstance(dataset.get("variants"), dict) else {}
+    for place, keys in [((), dataset), *((("variants", key), one) for key, one in variants.items())]:
+        if isinstance(keys, dict) and keys.get("schema") is not None:
+            try:
+                keys |= {"schema_class": None} | schema_keys(keys["schema"], file.path.parent)
+            except UsageError as error:
+                raise file.error(("datasets", name, *place, "schema"), str(error)) from error
     task = TASKS.get(str(dataset.get("task")), ModelTask)
     if issubclass(task, ModelTask) and isinstance(servers, dict) and len(servers) == 1:
         dataset.setdefault("server", next(iter(servers)))

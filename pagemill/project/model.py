@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.settings import Settings
 from pagemill.tasks.registry import TASKS
 
+BASE = "base"  # the variant that is the dataset as written
 # Names become folders, Dagster keys and SQL schemas.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,62}$")]
 
@@ -30,6 +31,15 @@ class ProjectSettings(Settings):
     celery_broker_url: SecretStr | None = None
     review_url: Annotated[str, StringConstraints(pattern=r"^https?://[^\s/@]+(/\S*)?$")] | None = None
     cost: CostSettings = CostSettings()
+
+    def varied(self, name: str, keys: dict[str, Any]) -> "ProjectSettings":
+        """With these keys in place of the dataset's. One that is null has its default."""
+        dataset = self.datasets[name]
+        fields = DatasetSettings.model_fields
+        own = {fields[key].alias or key: getattr(dataset, key) for key in dataset.model_fields_set}
+        written = {key: value for key, value in (own | keys).items() if value is not None}
+        checked = ProjectSettings.model_validate({"datasets": {name: written}})
+        return self.model_copy(update={"datasets": self.datasets | checked.datasets})
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -59,6 +69,9 @@ class Project:
         if name not in self.settings.datasets:
             raise UsageError(f"{self.file.name} has no dataset `{name}`; {suggestion(name, self.settings.datasets)}")
         return self.settings.datasets[name]
+
+    def varied(self, name: str, keys: dict[str, Any]) -> "Project":
+        return replace(self, settings=self.settings.varied(name, keys)) if keys else self
 
     def origin(self, name: str) -> str:
         """The dataset that reads the source: this one, or the one at the end of its `from`."""

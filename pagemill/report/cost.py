@@ -53,7 +53,7 @@ def estimate(figures: CostSettings) -> dict[str, Any]:
     """The cost at the given demand and at other levels, with the backlog and the break-even where they are asked."""
     if (capacity := figures.items_per_hour) is None:
         raise UsageError("The capacity is not known; give --items-per-hour, --bench FILE or a dataset that has run.")
-    price = figures.price_per_1000
+    price = figures.price
     return _at_demand(figures, capacity, figures.demand) | {
         "items_per_hour": capacity,
         "hardware_usd_per_hour": _hardware_usd_per_hour(figures),

@@ -7,6 +7,7 @@ from pagemill.errors import UsageError
 from pagemill.gateway.engines.settings import IDENTITY_KEYS
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
+from pagemill.stages.records import DECIMALS
 from pagemill.stages.registry import STAGES, reaches
 from pagemill.stages.upgrade import upgrade
 from pagemill.store.dataset import CONVERSION, DatasetStore
@@ -61,6 +62,8 @@ def pinned(project: Project, name: str, definition: Definition) -> Project:
     for key in _SERVER_KEYS:
         if settings.get(key) in definition.servers and settings[key] not in servers:  # It has been renamed since.
             settings[key] = getattr(live, key)
+    if "records" in definition.parts:  # A new file gets the column types of those beside it.
+        settings[DECIMALS] = DECIMALS in definition.parts["records"]
     for server in servers.keys() & definition.servers.keys():
         rest = servers[server].model_dump(exclude=set(IDENTITY_KEYS), exclude_unset=True)
         servers[server] = type(servers[server]).model_validate(rest | definition.servers[server])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -17,10 +17,12 @@ from pagemill.stages.base import Made, Stage
 from pagemill.stages.items import stamps, with_pages
 from pagemill.stages.salvage import with_rows_kept
 from pagemill.status import Status
+from pagemill.steps.evidence import followed
 from pagemill.store.columns import to_table
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary
 from pagemill.tasks.registry import model_task_of
+from pagemill.tasks.schema.cells import json_value
 from pagemill.tasks.values.paths import without_indexes
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ class Evidence(Stage):
         task, standard = model_task_of(work.dataset), Standard(work.dataset.min_confidence, work.calibration)
         valid = [row for row in work.rows("extractions", key) if row.status is Status.VALID]
         corrections, rows, unmeasured = corrected_items(task, work.store, key), [], 0
+        finished = _finished_records(work, key)
         for row, pages in with_pages(valid, work.page_batches(key) if "markdown" in work.tables else []):
             value = task.value_of(row.output or "")
             if row.scores is None:  # An earlier release took each value's first place.
@@ -52,6 +55,8 @@ class Evidence(Stage):
             found = evidence_rows(row, task.values(value), pages, standard)
             if corrected := corrections.get(row.id):
                 found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
+            if finished is not None:
+                found = followed(row, found, finished.get(row.id, {}))
             rows += found
             unmeasured += bool(found) and row.logprobs is None and row.confidence is None
         table = with_rows_kept(work, "evidence", key, to_table(rows, EvidenceRow), made_from="markdown")
@@ -67,3 +72,14 @@ class Evidence(Stage):
             counts["found"] += start is not None
             counts["accepted"] += not (doubt or verdict)
         return {"groups": {group: dict(fields) for group, fields in groups.items()}}
+
+
+def _finished_records(work: "Work", key: str) -> dict[str, dict[int, Any]] | None:
+    """By item and index, where steps have had a part in them. They are read, so that no step runs twice."""
+    if not (finisher := work.steps.finisher):
+        return None
+    shapes = {one.name if one.key else finisher.value_name: one.shape for one in finisher.layout.columns}
+    records: dict[str, dict[int, Any]] = defaultdict(dict)
+    for row in work.store.read("records", key).to_pylist():
+        records[row["_id"]][row["_index"]] = {name: json_value(shape, row[name]) for name, shape in shapes.items()}
+    return records

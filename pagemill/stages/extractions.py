@@ -53,7 +53,8 @@ class Extractions(Stage):
         return super().fingerprint(project, name) | models | images | {"where": project.filters(name) or None}
 
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
-        return digest(upstream, model_task_of(work.dataset).max_output_tokens, work.dataset.inferred, provisional)
+        stamp = digest(upstream, model_task_of(work.dataset).max_output_tokens, work.dataset.inferred, provisional)
+        return work.steps.stamped(stamp, "before")
 
     def stands(self, work: "Work", footer: Footer) -> bool:
         return all_stand(work, footer)
@@ -145,6 +146,7 @@ class _CountingServers(LeasedServers):
         }
         if first := self.used.get(dataset.server or ""):
             found |= {"server": first.manifest, "slots": first.slots, "request_mode": task.request_mode(first)}
+            found["context_tokens"] = first.context_tokens
         if second := self.used.get(dataset.escalate_to or ""):
             found["escalation"] = second.manifest
         return found

@@ -10,6 +10,7 @@ from pagemill.quality.gold import check_gold
 from pagemill.rows import CaptureRow, PageRow
 from pagemill.sources.listing import check_source
 from pagemill.stages.registry import STAGES
+from pagemill.steps.steps import Steps
 from pagemill.store.columns import to_table
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.plan import Plan
@@ -28,6 +29,7 @@ def preflight(project: Project, name: str) -> None:
     check_converter(dataset.converter, project.root)
     if dataset.ocr_server:
         check_ocr(dataset)
+    Steps(project.dataset(name), project.root).check()
     check_gold(project, name)
     if dataset.keep_columns and project.dataset(name).asks_model:
         names = [column.lower() for column in STAGES["records"].schema(project, name).names]

@@ -1,11 +1,11 @@
-"""The valid replies as typed rows. They follow from extractions and people's corrections, with no model."""
+"""The valid replies as typed rows. They follow from extractions, corrections and the user's steps, with no model."""
 
-import json
-from dataclasses import replace
-from typing import TYPE_CHECKING
+import logging
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from pagemill.pipeline.records import record_head, records_of
 from pagemill.project.model import Project
 from pagemill.quality.corrections.log import with_log
 from pagemill.quality.corrections.partition import corrected_items
@@ -16,12 +16,12 @@ from pagemill.status import Status
 from pagemill.store.redo import Redo
 from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.schema.fields import TEXT, column
-from pagemill.tasks.schema.text import storable
+from pagemill.text import counted
 
 if TYPE_CHECKING:
     from pagemill.stages.work import Work
 
-_FROM_EXTRACTION = [name for name in RecordHead.__dataclass_fields__ if name not in ("_index", "_corrected")]
+DECIMALS, _DOUBTS = "decimals", "doubts"
 
 
 class Records(Stage):
@@ -38,21 +38,40 @@ class Records(Stage):
             ]
         )
 
+    def fingerprint(self, project: Project, name: str) -> dict[str, Any]:
+        """An earlier release stored decimals as text, and one table cannot have files of both kinds."""
+        columns = model_task_of(project.dataset(name)).record_columns()
+        return super().fingerprint(project, name) | {DECIMALS: any(_is_decimal(one.type) for one in columns) or None}
+
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
-        return with_log(upstream, work.store, key)
+        return work.steps.stamped(with_log(upstream, work.store, key), "after")
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         task, captures = model_task_of(work.dataset), {row.id: row for row in work.rows("captures", key)}
-        corrections, rows = corrected_items(task, work.store, key), []
+        corrections, rows, doubts = corrected_items(task, work.store, key), [], []
         for row in work.rows("extractions", key, without=["grounding"]):
             if row.status is Status.VALID:
                 capture = captures[row.capture_id]
-                head = {name: getattr(row, name[1:]) for name in _FROM_EXTRACTION}
-                head |= {name: value and storable(value) for name, value in json.loads(capture.kept or "{}").items()}
-                if corrected := corrections.get(row.id):
-                    row = replace(row, output=task.output_of(corrected.value))
-                for index, cells in enumerate(task.records(row, capture)):
+                head = record_head(row, capture)
+                corrected = corrections.get(row.id)
+                records, reasons = records_of(task, work.steps.finisher, row, capture, corrected)
+                doubts += ([row.id, *reason] for reason in reasons)
+                for index, cells in records.items():
                     changed = corrected and corrected.changed(index)
                     rows.append(head | {"_index": index, "_corrected": changed or None} | cells)
         table = pa.Table.from_pylist(rows, self.schema(work.project, work.name))
-        return Made(with_rows_kept(work, "records", key, table, made_from="extractions"))
+        if failures := [reason for _, index, reason in doubts if index is None]:
+            lost = f"{counted(len(failures), 'item')} of {key} gave no record"
+            logging.getLogger("pagemill").warning(f"{work.name}: {lost}, and `review` lists them; {failures[0]}")
+        table = with_rows_kept(work, "records", key, table, made_from="extractions")
+        return Made(table, {_DOUBTS: doubts} if doubts else {})
+
+
+def doubts_in_records(work: "Work", key: str) -> list[list[Any]]:
+    """The id, index and reason of each record that a step or a column has something against."""
+    footer = work.store.footer("records", key) if "records" in work.tables else None
+    return footer.provenance.get(_DOUBTS, []) if footer else []
+
+
+def _is_decimal(kind: pa.DataType) -> bool:
+    return pa.types.is_decimal(kind) or any(_is_decimal(kind.field(at).type) for at in range(kind.num_fields))

@@ -14,6 +14,7 @@ from pagemill.quality.review import item_doubts, lapsed_corrections, page_doubts
 from pagemill.rows import EvidenceRow, PageRow, ReviewRow
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.items import stamps, with_pages
+from pagemill.stages.records import doubts_in_records
 from pagemill.store.columns import from_table, to_table
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary, counts
@@ -34,7 +35,7 @@ class Review(Stage):
         return "evidence" if "records" in dataset.chain else dataset.status_table
 
     def inputs(self, work: "Work", key: str, upstream: str, provisional: bool) -> str:
-        read = stamps(work, key, "markdown", "extractions")
+        read = [*stamps(work, key, "markdown", "extractions"), *doubts_in_records(work, key)]
         return digest(with_log(upstream, work.store, key), read, _calibration(work))
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
@@ -51,6 +52,9 @@ class Review(Stage):
             doubted, lapsed = _values_in_doubt(work, key)
         for row, pages in with_pages(extractions, batches()):
             rows += item_doubts(row, doubted.get(row.id, ()), pages)
+        by_id = {row.id: row for row in extractions}
+        for id_, index, reason in doubts_in_records(work, key):
+            rows.append(ReviewRow(id=id_, source=by_id[id_].source, url=by_id[id_].url, index=index, reason=reason))
         seen = dismissed(work.store, key)
         rows = [row for row in rows + lapsed if not (seen and doubt_key(row) in seen)]
         return Made(to_table(rows, ReviewRow), {"calibration": _calibration(work)})

@@ -20,6 +20,7 @@ from pagemill.quality.calibration import Calibration, stored_calibration
 from pagemill.rows import PageRow
 from pagemill.stages.definition import current_definition, define, pinned
 from pagemill.stages.registry import stages_of
+from pagemill.steps.steps import Steps
 from pagemill.store.columns import from_table, schema_of
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import Definition, stored_definition
@@ -56,6 +57,7 @@ class Work:
         self.project = pinned(project, name, self.definition)
         self.dataset = self.project.dataset(name)
         self.store = DatasetStore(project, name)
+        self.steps = Steps(self.dataset, project.root)
         self.plan = Plan(self.store)
         self.stages = stages_of(self.dataset)
         self.tables = tuple(self.stages)

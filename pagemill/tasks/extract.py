@@ -11,6 +11,7 @@ from pagemill.tasks.base import ModelTask
 from pagemill.tasks.field_scores import FieldScorer
 from pagemill.tasks.items import Item, Messages, Outcome
 from pagemill.tasks.prompt import fill
+from pagemill.tasks.schema.decimals import with_every_digit
 from pagemill.tasks.schema.reply import parse_reply
 from pagemill.tasks.values.likelihood import value_logprobs
 from pagemill.tasks.values.paths import Value, leaves, spell
@@ -34,7 +35,8 @@ class ExtractTask(ModelTask):
     def schema(self) -> "RecordSchema":
         from pagemill.tasks.schema.record import RecordSchema
 
-        return RecordSchema(self.settings.json_schema or {}, self.settings.records_from, self.settings.allow_no_record)
+        given = self.settings
+        return RecordSchema(given.json_schema or {}, given.records_from, given.allow_no_record, given.decimals)
 
     @cached_property
     def _slots(self) -> dict[str, str]:
@@ -92,7 +94,7 @@ class ExtractTask(ModelTask):
         return Outcome(verdict.status, verdict.error, verdict.value, output=output)
 
     def value_of(self, output: str) -> Any:
-        return parse_reply(output, False)
+        return with_every_digit(parse_reply(output, False), output, self.schema.shape)
 
     def output_of(self, value: Any) -> str:
         return json.dumps(value)

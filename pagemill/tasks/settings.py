@@ -22,6 +22,7 @@ class TaskSettings(ReadSettings, ScanSettings):
     records_from: str | None = None
     unit: Literal["document", "page"] = "document"
     allow_no_record: bool = False
+    decimals: bool = True  # whether what Pydantic writes for a Decimal gets a decimal column
     inferred: Strings = []
 
     second_read: StrictBool | Share = False  # or the probability under which a value calls for one

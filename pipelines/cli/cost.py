@@ -29,6 +29,9 @@ def cost(
     price_per_1000: Annotated[
         Figure, typer.Option("--price-per-1000", "--price", help="Show the break-even against this price in USD.")
     ] = None,
+    price_per_1000_pages: Annotated[
+        Figure, typer.Option("--price-per-1000-pages", help="The same, for a price by the page.")
+    ] = None,
     years: Annotated[Figure, typer.Option(help="The life of the hardware. Default 3.")] = None,
     upkeep_share: Annotated[Figure, typer.Option(help="Yearly upkeep, as a share of its price. Default 0.05.")] = None,
     hours_per_month: Annotated[Figure, typer.Option(help="Default 720.")] = None,
@@ -75,12 +78,13 @@ def _show(result: dict[str, Any]) -> None:
     if backlog := result["backlog"]:
         hours = _number(backlog["hours"])
         out.print(f"{backlog['items']:,} items take {hours} hours and cost {_usd(backlog['usd'])}.")
-    if (even := result["break_even"]) and even["demand"] is None:
-        out.print(f"It never breaks even: {_usd(even['price_per_1000'])} per 1,000 is cheaper even at full demand.")
-    elif even:
-        out.print(
-            f"It breaks even with {_usd(even['price_per_1000'])} per 1,000 at {even['demand']:.2%} demand, "
-            f"or {even['items_per_month']:,.0f} items a month."
-        )
+    if even := result["break_even"]:
+        by_page = result["figures"]["price_per_1000_pages"]
+        price = f"{_usd(by_page)} per 1,000 pages" if by_page else f"{_usd(even['price_per_1000'])} per 1,000"
+        if even["demand"] is None:
+            out.print(f"It never breaks even: {price} is cheaper even at full demand.")
+        else:
+            sold = f"{even['demand']:.2%} demand, or {even['items_per_month']:,.0f} items a month"
+            out.print(f"It breaks even with {price} at {sold}.")
     if guesses := [f"--{name.replace('_', '-')} {result['figures'][name]:g}" for name in result["assumed"]]:
         out.print(f"This assumes {', '.join(guesses)}; give your machine's own figures.")

@@ -1,13 +1,18 @@
 """`pagemill export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pagemill.errors import UsageError
+from pagemill.text import counted, tally
 
 from .options import ProjectOption, open_project, out
+
+if TYPE_CHECKING:
+    from pagemill.project.model import Project
+    from pagemill.store.export.source import Source
 
 app = typer.Typer()
 
@@ -16,35 +21,65 @@ app = typer.Typer()
 def export(
     dataset: Annotated[str, typer.Argument(help="A dataset of the project.")],
     to: Annotated[
-        str, typer.Option(envvar="PAGEMILL_EXPORT_TO", help="FILE.csv, FILE.jsonl or postgresql://USER@HOST/DATABASE.")
+        str,
+        typer.Option(
+            envvar="PAGEMILL_EXPORT_TO", help="FILE.csv, .jsonl, .xlsx or .parquet, or postgresql://USER@HOST/DATABASE."
+        ),
     ],
-    table: Annotated[str | None, typer.Option(help="The dataset's table. Default records; for OCR, markdown.")] = None,
+    table: Annotated[
+        str | None, typer.Option(help="The dataset's table, or latest. Default records; for OCR, markdown.")
+    ] = None,
+    columns: Annotated[str | None, typer.Option(help="Only these, in this order: name,price.")] = None,
+    for_training: Annotated[bool, typer.Option("--for-training", help="Write chats for a fine-tune.")] = False,
+    with_gold: Annotated[bool, typer.Option("--with-gold", help="Train on the items of `gold` too.")] = False,
     pg_table: Annotated[str | None, typer.Option(help="[SCHEMA.]NAME in Postgres. Default the dataset's name.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the Postgres table and make it anew.")] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Write a dataset's records to CSV or JSON Lines, or upsert them into Postgres."""
-    from pagemill.stages.registry import schemas_of
+    """Write a dataset's records to a file, upsert them into Postgres, or write them as training examples."""
+    from pagemill.stages.exports import source_of
     from pagemill.store.export.connection import is_postgres_url
-    from pagemill.store.export.files import WRITERS, write_file
-    from pagemill.store.export.postgres import upsert
-    from pagemill.store.export.source import Source, open_source
+    from pagemill.store.export.files import JSON_LINES, WRITERS, write_file
 
-    def source() -> Source:
-        loaded = open_project(project)
-        return open_source(loaded, dataset, schemas_of(loaded, dataset), table)
-
+    path, names = Path(to).expanduser(), [name.strip() for name in (columns or "").split(",") if name.strip()]
+    suffix = None if "://" in to else path.suffix.lower()
+    if columns is not None and not names:
+        raise UsageError("Give --columns as names with commas between them, such as name,price.")
+    if with_gold and not for_training:
+        raise UsageError("--with-gold is for --for-training, so add that.")
+    if for_training:
+        if suffix not in JSON_LINES or table or names or pg_table or replace:
+            raise UsageError(
+                "--for-training writes whole chats to a FILE.jsonl, so name one, with no table or columns."
+            )
+        return _export_chats(open_project(project), dataset, path, with_gold)
     if is_postgres_url(to):
-        done = upsert(source(), to, pg_table, replace)
-        out.print(
-            f"{done.table}: wrote {done.rows:,} rows from {done.partitions:,} partitions and deleted {done.deleted:,}; "
-            f"{done.unchanged:,} partitions were up to date."
-        )
-        return
-    path = Path(to).expanduser()
-    if "://" in to or path.suffix.lower() not in WRITERS:  # It is not repeated, as it may hold a password.
-        raise UsageError("Give --to a local FILE.csv or FILE.jsonl, or a postgresql:// URL.")
+        return _upsert(source_of(open_project(project), dataset, table), names, to, pg_table, replace)
+    if suffix not in WRITERS:  # It is not repeated, as it may hold a password.
+        raise UsageError("Give --to a local FILE.csv, .jsonl, .xlsx or .parquet, or a postgresql:// URL.")
     if pg_table or replace:
         raise UsageError("--pg-table and --replace are for Postgres, so leave them out for a file.")
-    opened = source()
-    out.print(f"Wrote {write_file(opened, path):,} rows of {opened.name} to {path}.")
+    source = source_of(open_project(project), dataset, table)
+    out.print(f"Wrote {write_file(source.only(names) if names else source, path):,} rows of {source.name} to {path}.")
+
+
+def _upsert(source: "Source", columns: list[str], url: str, name: str | None, replace: bool) -> None:
+    from pagemill.store.export.postgres import upsert
+    from pagemill.store.export.target_table import key_of
+
+    done = upsert(source.only([*key_of(source), *columns]) if columns else source, url, name, replace)
+    out.print(
+        f"{done.table}: wrote {done.rows:,} rows from {done.partitions:,} partitions and deleted {done.deleted:,}; "
+        f"{done.unchanged:,} partitions were up to date."
+    )
+
+
+def _export_chats(project: "Project", dataset: str, path: Path, with_gold: bool) -> None:
+    from pagemill.stages.training import TrainingSet
+    from pagemill.store.export.files import write_chats
+
+    examples = TrainingSet(project, dataset, with_gold)
+    written = write_chats(examples, path)
+    out.print(f"Wrote {counted(written, 'example')} to {path}; people corrected {examples.corrected:,} of them.")
+    if examples.left_out:
+        out.print(f"Left out: {tally(examples.left_out)}.")

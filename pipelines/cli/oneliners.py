@@ -1,8 +1,7 @@
 """`pagemill extract` and `pagemill ask`: files in, answers out, with no project file."""
 
-import os
-from pathlib import Path
-from typing import Annotated, Any, Literal
+import sys
+from typing import Annotated, Any
 
 import typer
 
@@ -20,27 +19,18 @@ _Url = Annotated[
 _Engine = Annotated[str | None, typer.Option(help="auto, vllm or embedded.")]
 
 
-def _server(
-    task: Literal["extract", "answer"], model: str | None, url: str | None, engine: str | None
-) -> dict[str, Any]:
-    from pagemill.gateway.engines.defaults import default_model
-
+def _common(model: str | None, url: str | None, engine: str | None) -> dict[str, Any]:
     if url and not model:
         raise UsageError("--url needs --model, the name that the server answers to.")
-    if not model:
-        model, reason = default_model(task)
-        err.print(reason)
-    given = {"model": model, "url": url, "engine": engine, "api_key": url and os.environ.get("PAGEMILL_API_KEY")}
-    return {key: value for key, value in given.items() if value}
+    # A bar would tear the lines that are printed to the same terminal.
+    return {"model": model, "url": url, "engine": engine, "progress": False if sys.stdout.isatty() else None}
 
 
 def _schema(schema: str | None, fields: str | None) -> Any:
-    from pagemill.project.loader import read_schema
-
     if bool(schema) == bool(fields):
         raise UsageError("Give either --schema FILE, or --fields such as name,price:number.")
     if schema:
-        return read_schema(schema, Path())
+        return schema
     pairs = (field.partition(":") for field in (fields or "").split(",") if field.strip())
     properties = {name.strip(): {"type": kind.strip() or "string"} for name, _, kind in pairs}
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
@@ -49,7 +39,9 @@ def _schema(schema: str | None, fields: str | None) -> Any:
 @app.command()
 def extract(
     files: Annotated[list[str], typer.Argument(help="Pages, archives, PDFs or scans: files, folders or globs.")],
-    schema: Annotated[str | None, typer.Option(help="A JSON Schema: a file, or JSON text.")] = None,
+    schema: Annotated[
+        str | None, typer.Option(help="A JSON Schema as a file or as text, or models.py:Invoice.")
+    ] = None,
     fields: Annotated[
         str | None, typer.Option(help="In place of a schema: name,price:number,in_stock:boolean.")
     ] = None,
@@ -59,16 +51,14 @@ def extract(
     engine: _Engine = None,
 ) -> None:
     """Extract a record from each page, and print one line of JSON for each."""
-    from pagemill.stages.oneoff import run_once
-    from pagemill.tasks.schema.reply import parse_reply
+    from pagemill import api
+    from pagemill.steps.classes import plain
 
-    dataset = {"source": files, "schema": _schema(schema, fields), "instruction": instruction}
     statuses = set()
-    for row, _ in run_once(dataset, _server("extract", model, url, engine)):
-        record = parse_reply(row.output or "", False) if row.status == Status.VALID else None
-        line = {name: getattr(row, name) for name in ("source", "url", "status", "error")} | {"record": record}
-        print(printable_json(line), flush=True)
-        statuses.add(row.status)
+    for item in api.extract(files, _schema(schema, fields), instruction=instruction, **_common(model, url, engine)):
+        line = {name: getattr(item, name) for name in ("id", "source", "url", "status", "error")}
+        print(printable_json(line | {"record": plain(item.record)}), flush=True)
+        statuses.add(item.status)
     raise typer.Exit(0 if statuses - {Status.SKIPPED} == {Status.VALID} else 1)
 
 
@@ -82,21 +72,17 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Ask about a page, and print the answer."""
-    from pagemill.stages.oneoff import run_once
+    from pagemill import api
     from pagemill.store.display import cell_text
 
-    rows = list(
-        run_once({"task": "answer", "source": image, "questions": questions}, _server("answer", model, url, engine))
-    )
-    for row, capture in rows:
-        answer = row.output if row.status == Status.VALID else None
+    items = list(api.ask(image, questions, **_common(model, url, engine)))
+    for item in items:
         if as_json:
-            shown = {"source": row.source, "page": row.page, "question": capture.question}
-            shown |= {"status": row.status, "error": row.error, "confidence": row.confidence}
-            print(printable_json(shown | {"answer": answer}))
-        elif answer is None:
-            err.print(f"{row.source}: {row.status}: {row.error}")
+            shown = {name: getattr(item, name) for name in ("source", "page", "question", "status", "error")}
+            print(printable_json(shown | {key: item.record and item.record[key] for key in ("confidence", "answer")}))
+        elif item.record is None:
+            err.print(f"{item.source}: {item.status}: {item.error}")
         else:
-            place = f"page {row.page}: " if row.page and len(rows) > len(questions) else ""
-            out.print(place + cell_text(answer))
-    raise typer.Exit(0 if rows and all(row.status == Status.VALID for row, _ in rows) else 1)
+            place = f"page {item.page}: " if item.page and len(items) > len(questions) else ""
+            out.print(place + cell_text(item.record.answer))
+    raise typer.Exit(0 if items and all(item.status == Status.VALID for item in items) else 1)

@@ -5,10 +5,10 @@ import json
 import pytest
 from fastapi.testclient import TestClient
 
+import pagemill
 from benchmarks.tools.make_corpus import synthetic_page
 from pagemill.capacity.bench import run_bench
 from pagemill.capacity.preview import preview
-from pagemill.stages.oneoff import run_once
 from pagemill.web.service.app import create_app
 from pagemill.web.service.settings import ServiceSettings
 from tests.formats.pinned import recording_server
@@ -33,6 +33,11 @@ def test_the_server_sees_the_same_request_from_every_caller(sandbox, name):
         with TestClient(create_app(sandbox.project, ServiceSettings()), "http://127.0.0.1") as client:
             assert client.post(route, content=data, headers={"Content-Type": media_type}).status_code == 200
 
+    def call():
+        own = {key: value for key, value in keys.items() if key not in ("task", "schema", "questions")}
+        function, what = (pagemill.extract, keys["schema"]) if "schema" in keys else (pagemill.ask, keys["questions"])
+        assert [item.status for item in function(dataset["source"], what, server=server, **own)] == ["valid"]
+
     with recording_server() as (url, bodies):
         server = {"model": "m", "url": url, "max_in_flight": 1}
         sandbox.settings = {"servers": {"main": server}, "datasets": {"pages": dataset}}
@@ -40,12 +45,12 @@ def test_the_server_sees_the_same_request_from_every_caller(sandbox, name):
             "backfill": sandbox.build,
             "preview": lambda: preview(sandbox.project, "pages", 1),
             "bench": lambda: run_bench(sandbox.project, "pages", None, 1),
-            "one-liner": lambda: list(run_once(dataset, server)),
+            "python": call,
             "service": serve,
         }
         last_requests = {}
-        for caller, call in callers.items():
+        for caller, run in callers.items():
             bodies.clear()
-            call()
+            run()
             last_requests[caller] = json.dumps(bodies[-1])  # `bench` warms up on made-up pages first.
     assert last_requests == dict.fromkeys(callers, last_requests["backfill"])

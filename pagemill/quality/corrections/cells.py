@@ -75,6 +75,8 @@ def read_cells(fields: Fields, cells: Sequence[Cell]) -> list[Any]:
 def _kind(fields: Fields, cell: Cell) -> Kind:
     shape = fields.shape(cell.path)
     kind = shape.kind if shape else Kind.JSON
+    if kind is Kind.DECIMAL:
+        return Kind.NUMBER
     if kind is Kind.JSON and isinstance(cell.given, str):  # A union, or no type at all.
         types = fields.place(cell.path).types
         if number_readings(cell.given) and (types & {"number", "integer"} or type(cell.standing) in (int, float)):

@@ -31,8 +31,9 @@ class Fields:
     def __init__(self, task: ModelTask) -> None:
         self.task, self._list = task, task.settings.records_from
         schema = task.settings.json_schema or {"type": "string"}
-        analysis = analyse(schema, self._list)
-        self.schema, self._shape, self._place = RecordSchema(schema, self._list), analysis.shape, Place.of(schema)
+        analysis = analyse(schema, self._list, task.settings.decimals)
+        self.schema = RecordSchema(schema, self._list, decimals=task.settings.decimals)
+        self._shape, self._place = analysis.shape, Place.of(schema)
         self._own = {
             column.name if column.key else task.value_name: (column.key,) if column.key else ()
             for column in analysis.layout.own

@@ -1,1 +1,1 @@
-"""A dataset's table as CSV, as JSON Lines or in Postgres."""
+"""A dataset's table as a file, or in Postgres."""

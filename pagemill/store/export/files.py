@@ -1,10 +1,15 @@
-"""CSV and JSON Lines."""
+"""A table as a file."""
 
 import csv
 import io
 import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pagemill.errors import UsageError
 from pagemill.store.export.source import Source
@@ -14,6 +19,7 @@ from pagemill.store.files import whole_file
 # Some spreadsheets skip blanks before a formula, and some accept the full-width signs.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][+-]?[0-9]+)?")
+_ROW_GROUP_BYTES = 32 << 20
 
 
 def spreadsheet_cell(value: Any) -> str:
@@ -41,12 +47,44 @@ def _write_json_lines(source: Source, file: BinaryIO) -> int:
     return count
 
 
-WRITERS = {".csv": _write_csv, ".jsonl": _write_json_lines, ".ndjson": _write_json_lines}
+def _write_parquet(source: Source, file: BinaryIO) -> int:
+    schema, held, size, count = source.schema.remove_metadata(), [], 0, 0
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for batch in (batch for part in source.parts for batch in part.read()):
+            held.append(batch)
+            size, count = size + batch.nbytes, count + len(batch)
+            if size >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(held, schema))
+                held, size = [], 0
+        if held:
+            writer.write_table(pa.Table.from_batches(held, schema))
+    return count
+
+
+def _write_workbook(source: Source, file: BinaryIO) -> int:
+    from pagemill.store.export.spreadsheet import write_workbook  # openpyxl is slow to import
+
+    return write_workbook(source, file)
+
+
+JSON_LINES = (".jsonl", ".ndjson")
+WRITERS = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}
+WRITERS |= dict.fromkeys(JSON_LINES, _write_json_lines)
+
+
+def _whole(path: Path) -> AbstractContextManager[BinaryIO]:
+    """The file appears whole, and an earlier one stays until then."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; name a file with --to.")
+    return whole_file(path)
 
 
 def write_file(source: Source, path: Path) -> int:
-    """Returns the number of rows. The file appears whole, and an earlier one stays until then."""
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder; name a file with --to.")
-    with whole_file(path) as file:
+    """Returns the number of rows."""
+    with _whole(path) as file:
         return WRITERS[path.suffix.lower()](source, file)
+
+
+def write_chats(chats: Iterable[list[dict[str, Any]]], path: Path) -> int:
+    with _whole(path) as file:
+        return sum(bool(file.write(to_json({"messages": messages}) + b"\n")) for messages in chats)

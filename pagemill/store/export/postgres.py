@@ -51,7 +51,8 @@ def _stage(cursor: Cursor, table: TargetTable, filled: list[str], part: Part) ->
     cursor.execute(create.format(listed(filled), table.sql))
     copy = SQL("COPY _pagemill_staged ({}) FROM STDIN").format(listed([column.name for column in table.columns]))
     kinds = [column.type for column in table.columns]
-    for rows in part.read():
+    for batch in part.read():
+        rows = batch.to_pylist()
         lines = ("\t".join(map(_copy_cell, [*row.values(), part.partition, part.stamp], kinds)) for row in rows)
         cursor.copy_expert(copy, io.BytesIO("".join(f"{line}\n" for line in lines).encode()))
 

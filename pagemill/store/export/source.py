@@ -1,7 +1,7 @@
 """The table that is exported."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from pagemill.project.model import Project, suggestion
 from pagemill.store.dataset import DatasetStore
 
 Rows = list[dict[str, Any]]
-_BATCH_ROWS = 256
+BATCH_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Part:
     partition: str
     stamp: str  # changes with the file's rows or its definition
     rows: int
-    read: Callable[[], Iterator[Rows]]  # a few hundred rows at a time
+    read: Callable[[], Iterator[pa.RecordBatch]]  # a few hundred rows at a time
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,20 @@ class Source:
         return f"{self.dataset}.{self.table}"
 
     def batches(self) -> Iterator[Rows]:
-        for part in self.parts:
-            yield from part.read()
+        return (batch.to_pylist() for part in self.parts for batch in part.read())
+
+    def only(self, columns: Sequence[str]) -> "Source":
+        """These columns, in this order. As in SQL, letter case does not count."""
+        known = {name.lower(): name for name in self.schema.names}
+        if unknown := next((name for name in columns if name.lower() not in known), None):
+            raise UsageError(f"{self.name} has no column `{unknown}`; {suggestion(unknown, self.schema.names)}")
+        names = list(dict.fromkeys(known[name.lower()] for name in columns))
+
+        def narrowed(part: Part) -> Part:
+            stamp = digest(part.stamp, names)
+            return replace(part, stamp=stamp, read=lambda: (batch.select(names) for batch in part.read()))
+
+        return replace(self, schema=pa.schema(map(self.schema.field, names)), parts=list(map(narrowed, self.parts)))
 
 
 def _damaged(store: DatasetStore, table: str, key: str) -> PagemillError:
@@ -46,13 +58,12 @@ def _damaged(store: DatasetStore, table: str, key: str) -> PagemillError:
     return PagemillError(f"{where} is damaged or is being made anew; finish `pagemill run`, then export again.")
 
 
-def _read(store: DatasetStore, table: str, key: str, schema: pa.Schema) -> Iterator[Rows]:
+def _read(store: DatasetStore, table: str, key: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     try:
         with store.files.open(store.file(table, key)) as stream, pq.ParquetFile(stream) as parquet:
             if not parquet.schema_arrow.equals(schema):
                 raise _damaged(store, table, key)
-            for batch in parquet.iter_batches(_BATCH_ROWS, use_threads=False):
-                yield batch.to_pylist()
+            yield from parquet.iter_batches(BATCH_ROWS, use_threads=False)
     except (OSError, pa.ArrowInvalid) as error:
         raise _damaged(store, table, key) from error
 

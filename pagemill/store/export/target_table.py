@@ -12,7 +12,7 @@ from pagemill.store.export.source import Source
 from pagemill.store.export.values import without_nuls
 
 PARTITION, STAMP = "_export_partition", "_export_stamp"
-_KEYS = {"records": ("_id", "_index"), "evidence": ("id", "index", "field"), "review": ()}
+_KEYS = {"records": ("_id", "_index"), "latest": ("_id", "_index"), "evidence": ("id", "index", "field"), "review": ()}
 _MAX_NAME_BYTES = 63
 _TAKEN = {"", "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", PARTITION, STAMP}
 _OURS = "Pagemill: "  # begins the comment of each column that the export fills
@@ -52,6 +52,10 @@ def _column(field: pa.Field, neighbours: list[str]) -> Column:
     return Column(_fitted(name), kind, without_nuls((field.metadata or {}).get(b"description", b"").decode()))
 
 
+def key_of(source: Source) -> tuple[str, ...]:
+    return _KEYS.get(source.table, ("id",))
+
+
 def listed(names: list[str] | tuple[str, ...]) -> Composable:
     return SQL(", ").join(map(Identifier, names))
 
@@ -63,7 +67,7 @@ class TargetTable:
         if len(path) > 2 or not all(0 < len(step.encode()) <= _MAX_NAME_BYTES for step in path):
             raise UsageError(f"Give --pg-table as NAME or SCHEMA.NAME, each of at most {_MAX_NAME_BYTES} bytes.")
         self.sql = Identifier(*path)
-        self.key = _KEYS.get(source.table, ("id",))
+        self.key = key_of(source)
         self.columns = [
             *(_column(field, source.schema.names) for field in source.schema),
             Column(PARTITION, "text", "The partition that holds the row."),

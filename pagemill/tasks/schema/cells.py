@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pagemill.tasks.schema.decimals import DIGITS, PLACES, decimal_text, parse_decimal
 from pagemill.tasks.schema.fields import COUNT, FLAG, REAL, TEXT, TIME, column
 from pagemill.tasks.schema.shape import Kind, Shape, is_struct
 from pagemill.tasks.schema.text import Misfit, Path, storable
@@ -48,6 +49,7 @@ _SCALARS: dict[Kind, tuple[pa.DataType, tuple[type, ...], Any]] = {
     Kind.BOOLEAN: (FLAG, (bool,), bool),
     Kind.INTEGER: (COUNT, (int, float), _integer),
     Kind.NUMBER: (REAL, (int, float), _number),
+    Kind.DECIMAL: (pa.decimal128(DIGITS, PLACES), (int, float, str), parse_decimal),
     Kind.STRING: (TEXT, (str,), str),
     Kind.DATE: (pa.date32(), (str,), parse_date),
     Kind.DATE_TIME: (TIME, (str,), parse_date_time),
@@ -85,3 +87,18 @@ def arrow_value(shape: Shape, value: Any, path: Path) -> Any:
     elif isinstance(value, dict):
         return {name: arrow_value(inner, value.get(name), (*path, name)) for name, inner in shape.properties.items()}
     raise Misfit(path, f"{value!r} does not fit a column of type {shape.kind.name.lower()}")
+
+
+def json_value(shape: Shape, cell: Any) -> Any:
+    """The way back from `arrow_value`."""
+    if cell is None:
+        return None
+    if shape.kind is Kind.DECIMAL:
+        return decimal_text(cell)
+    if shape.kind in _SCALARS:
+        return cell.isoformat() if isinstance(cell, date) else cell
+    if shape.item:
+        return [json_value(shape.item, item) for item in cell]
+    if is_struct(shape):
+        return {name: json_value(inner, cell[name]) for name, inner in shape.properties.items()}
+    return json.loads(cell)

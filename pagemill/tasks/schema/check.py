@@ -19,14 +19,14 @@ class Analysis:
     layout: Layout
 
 
-def analyse(schema: Any, records_from: str | None) -> Analysis:
+def analyse(schema: Any, records_from: str | None, decimals: bool = True) -> Analysis:
     from pagemill.tasks.schema.document import Document
     from pagemill.tasks.schema.grammar import make_compilable
     from pagemill.tasks.schema.relax import relax
 
     try:
         document = Document(schema)
-        shape = shape_of(relax(document, for_columns=True))
+        shape = shape_of(relax(document, for_columns=True), decimals)
         make_compilable(relaxed := relax(document))
     except RecursionError:
         raise UsageError("The schema's definitions nest too deeply; flatten them.") from None

@@ -52,6 +52,25 @@ class Layout:
             raise Misfit((self._records_from,), f"{listed!r} is not an array")
         return [(element, (self._records_from, index)) for index, element in enumerate(listed or ())]
 
+    def record(self, reply: Any, whole: str) -> dict[str, Any]:
+        """The one record of a reply, by its columns' names. `whole` names an element that is no object."""
+        [(element, _)] = self.elements(reply)
+        own = dict(element or {}) if self.own[0].key else {whole: element}
+        return own | {column.name: reply.get(column.key) for column in self.shared}
+
+    def columns_of(self, reply: Any, whole: str) -> dict[str, Any]:
+        """That record, less the keys that have no column."""
+        record = self.record(reply, whole)
+        return {name: record.get(name) for name in (column.name if column.key else whole for column in self.columns)}
+
+    def reply(self, record: dict[str, Any], whole: str) -> Any:
+        """The way back from `record`."""
+        shared = {column.name: column.key for column in self.shared}
+        element = {key: record[key] for key in record if key not in shared} if self.own[0].key else record.get(whole)
+        if self._records_from is None:
+            return element
+        return {key: record.get(name) for name, key in shared.items()} | {self._records_from: [element]}
+
 
 def _get(holder: Any, key: str, path: Path) -> Any:
     if not isinstance(holder, dict | None):

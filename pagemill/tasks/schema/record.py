@@ -14,6 +14,7 @@ from referencing import Registry
 from pagemill.status import Status
 from pagemill.tasks.schema.cells import arrow_field, arrow_value, parse_date, parse_date_time
 from pagemill.tasks.schema.check import analyse
+from pagemill.tasks.schema.decimals import with_every_digit
 from pagemill.tasks.schema.layout import Column
 from pagemill.tasks.schema.merge import merge
 from pagemill.tasks.schema.patterns import MATCH_TIMEOUT_S, compiled
@@ -41,8 +42,15 @@ class Judgement:
 class RecordSchema:
     """Raises UsageError as `check_schema` does."""
 
-    def __init__(self, schema: dict[str, Any], records_from: str | None = None, allow_no_record: bool = False) -> None:
-        analysis = analyse(schema, records_from)
+    def __init__(
+        self,
+        schema: dict[str, Any],
+        records_from: str | None = None,
+        allow_no_record: bool = False,
+        decimals: bool = True,
+    ) -> None:
+        analysis = analyse(schema, records_from, decimals)
+        self.shape = analysis.shape
         self.layout, self._allow_no_record = analysis.layout, allow_no_record
         self._validator = _with_our_keywords(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
@@ -59,7 +67,7 @@ class RecordSchema:
             if self._allow_no_record and value == {"no_record": True} and value["no_record"] is True:
                 return Judgement(Status.NO_RECORD)
             self._validate(value)
-            self.rows(value)
+            self.rows(value := with_every_digit(value, text or "", self.shape))
         except NotJson as error:
             return Judgement(Status.NOT_JSON, error=str(error))
         except Misfit as error:

@@ -14,6 +14,7 @@ class Kind(Enum):
     BOOLEAN = auto()
     INTEGER = auto()
     NUMBER = auto()
+    DECIMAL = auto()
     STRING = auto()
     DATE = auto()
     DATE_TIME = auto()
@@ -44,23 +45,26 @@ class _TooWide(Exception):
     pass
 
 
-def shape_of(relaxed: dict[str, Any]) -> Shape:
+def shape_of(relaxed: dict[str, Any], decimals: bool = True) -> Shape:
     """Shared definitions can multiply into millions of columns. Then the deeper levels become JSON text."""
     for depth in _DEPTHS:
         try:
-            return _Reader(relaxed).shape(relaxed, depth, ())
+            return _Reader(relaxed, decimals and "title" in relaxed).shape(relaxed, depth, ())
         except _TooWide:
             continue
     return JSON
 
 
 class _Reader:
-    def __init__(self, root: dict[str, Any]) -> None:
+    def __init__(self, root: dict[str, Any], decimals: bool) -> None:
+        self._decimals = decimals
         self._root = {key: value for key, value in root.items() if key not in ("$defs", "title", "description")}
         self._definitions = root.get("$defs", {})
         self._visits = 0
 
-    def shape(self, node: dict[str, Any], depth: int, trail: tuple[str, ...]) -> Shape:
+    def shape(self, node: dict[str, Any], depth: int, trail: tuple[str, ...], titled: bool = False) -> Shape:
+        """`titled` says that the property which it is a part of has a title, as Pydantic gives each."""
+        titled |= "title" in node
         self._visits += 1
         if self._visits > _MAX_NODES:
             raise _TooWide
@@ -69,14 +73,16 @@ class _Reader:
             target = self._definitions[name]
             is_recursive = name in trail or target == self._root
             options = [JSON if is_recursive else self.shape(target, depth, (*trail, name))]
+        elif self._decimals and titled and _is_decimal(node.get("anyOf", [])):
+            options = [Shape(Kind.DECIMAL)]
         elif "anyOf" in node:
-            options = [self.shape(option, depth, trail) for option in node["anyOf"]]
+            options = [self.shape(option, depth, trail, titled) for option in node["anyOf"]]
         else:
-            options = [self._typed(kind, node, depth, trail) for kind in _types(node)]
+            options = [self._typed(kind, node, depth, trail, titled) for kind in _types(node)]
         shape = reduce(_either, options)
         return replace(shape, description=node.get("description") or shape.description or node.get("title", ""))
 
-    def _typed(self, kind: str | None, node: dict[str, Any], depth: int, trail: tuple[str, ...]) -> Shape:
+    def _typed(self, kind: str | None, node: dict[str, Any], depth: int, trail: tuple[str, ...], titled: bool) -> Shape:
         if kind == "string":
             return Shape(_FORMATS.get(node.get("format", ""), Kind.STRING))
         if kind == "object" and depth:
@@ -88,9 +94,15 @@ class _Reader:
                 items, limit = leading, len(leading)
             else:
                 items = [*leading, rest]
-            item = reduce(_either, (self.shape(sub, depth - 1, trail) for sub in items))
+            item = reduce(_either, (self.shape(sub, depth - 1, trail, titled) for sub in items))
             return Shape(Kind.LIST, item=item, max_items=None if limit is None else int(limit))
         return Shape(_KINDS.get(kind or "", Kind.JSON))
+
+
+def _is_decimal(options: list[dict[str, Any]]) -> bool:
+    """Whether these alternatives are those that Pydantic writes for a `Decimal`."""
+    plain = all(option.keys().isdisjoint(("enum", "const", "format", "title", "description")) for option in options)
+    return plain and [option.get("type") for option in options] in (["number", "string"], ["number", "string", "null"])
 
 
 def _types(node: dict[str, Any]) -> list[str | None]:

@@ -29,3 +29,4 @@ class Misfit(Exception):
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"at {place(path)}: {brief(cause, 180)}")
+        self.path = path

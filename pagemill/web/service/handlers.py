@@ -102,6 +102,7 @@ class Handlers:
         changes: dict[str, Any] = {"instruction": submission.instruction} if submission.instruction else {}
         if submission.schema:  # A second read would apply the schema in this process.
             changes |= {"escalate_to": None, "second_read": False}
+            changes |= {"after": None, "schema_class": None}  # They were written for the dataset's own fields.
         if not changes:
             return usual
         pipeline = _OnlinePipeline(usual.dataset.model_copy(update=changes), self._root, self, usual.reading)
@@ -118,7 +119,7 @@ class Handlers:
                 id=unit.row.id,
                 record=unit.value,
                 evidence=_evidence(unit),
-                markdown=unit.item.text if unit.item and with_markdown else None,
+                markdown=unit.markdown if unit.item and with_markdown else None,
                 input_truncated=unit.row.input_truncated,
             )
             for unit in await _answered(pipeline, capture, body, await pipeline.pages([capture], {capture.id: body}))
@@ -135,7 +136,7 @@ class Handlers:
 
 async def _answered(pipeline: Pipeline, capture: CaptureRow, body: Body, pages: list[PageRow]) -> list[Unit]:
     try:
-        return await pipeline.finish(pipeline.units([capture], pages), {capture.id: body})
+        return await pipeline.finish(await pipeline.units_of(capture, pages), {capture.id: body})
     except UsageError as error:  # The instruction and schema leave no room for the page.
         raise Refusal(str(error)) from None
 

@@ -27,7 +27,7 @@ def _compiled(key: _Key) -> RecordSchema:
 
 def _prepare(key: _Key) -> Any:
     """The parts of the schema that are safe to use in the service's own process."""
-    return SimpleNamespace(for_server=_compiled(key).for_server, merge=_compiled(key).merge)
+    return SimpleNamespace(shape=_compiled(key).shape, for_server=_compiled(key).for_server, merge=_compiled(key).merge)
 
 
 def _judge(job: tuple[_Key, str | None, bool]) -> Judgement:
