@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/pagemill demo
 
 test: .venv/.core tesseract
-	$(PYTEST) -n 2
+	$(PYTEST) -n 2 --dist loadgroup
 
 lint: .venv/.embedded
 	$(BIN)/ruff check .

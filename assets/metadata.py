@@ -40,7 +40,7 @@ def partition_metadata(work: Work, table: str, key: str, footer: Footer) -> Meta
 
 
 def _preview(store: DatasetStore, table: str, key: str) -> str:
-    with store.files.open(store.file(table, key)) as stream, pq.ParquetFile(stream) as parquet:
+    with store.files.open(store.file(table, key)) as stream, pq.ParquetFile(stream, pre_buffer=True) as parquet:
         columns = _users_first(parquet.schema_arrow)
         head = next(parquet.iter_batches(_PREVIEW_ROWS, use_threads=False), None)
     return markdown_preview(pa.Table.from_batches([head]).select(columns) if head else pa.table({}))

@@ -15,7 +15,7 @@ RowStatus = Enum("RowStatus", {status.value: status.value for status in Status})
 
 class RedoConfig(dg.Config):
     retry_failed: bool = Field(default=False, description="Ask again for timeouts and server errors.")
-    redo: list[RowStatus] = Field(default=[], description="Ask again for the rows with these statuses.")
+    redo: list[RowStatus] = Field(default=[], description="Ask again for the rows with these statuses.")  # pyright: ignore
     where: str = Field(default="", description="Ask again for the rows that meet this SQL condition.")
     refresh: bool = Field(default=False, description="Redo what another version of Pagemill made.")
 

@@ -1,7 +1,7 @@
 """One step of a run: the definition that it keeps to, and how it fails."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,6 @@ import dagster as dg
 from pagemill.errors import PagemillError, ServerError, UsageError
 from pagemill.stages.definition import adopt, current_definition, pending_change
 from pagemill.stages.preflight import preflight
-from pagemill.stages.registry import STAGES
 from pagemill.stages.work import Work
 from pagemill.store.definition import Definition
 
@@ -49,16 +48,16 @@ class Step:
 
     @property
     def work(self) -> Work:
-        name = self.names.dataset
-        return self._store.work(name, lambda: self.begin(name, tags.HOLDS_ESCALATION not in self.run.tags))
+        name, escalates = self.names.dataset, tags.HOLDS_ESCALATION not in self.run.tags
+        return self._store.work(name, lambda: self.begin(name, self.selected, escalates))
 
-    def begin(self, name: str, escalates: bool) -> Work:
+    def begin(self, name: str, selected: Collection[dg.AssetKey], escalates: bool = True) -> Work:
         vllm: VllmResource = getattr(self.context.resources, prefixed(self.names.prefix, "vllm"))
         count = partial(count_answer, progress_file(self.project, os.getpid()))
         lease = partial(vllm.lease, patient=tags.COMMAND_LINE not in self.run.tags)
-        return Work(self.project, name, self._definition(name), lease, escalates, count)
+        return Work(self.project, name, self._definition(name, selected), lease, escalates, count)
 
-    def _definition(self, name: str) -> Definition:
+    def _definition(self, name: str, selected: Collection[dg.AssetKey]) -> Definition:
         """A run that a person launches takes up the project file's definition. Any other keeps the store's."""
         project, names = self.project, self.names.of(name)
         if tags.KEEPS_DEFINITION & self.run.tags.keys():
@@ -67,8 +66,8 @@ class Step:
                 self.context.log.warning(f"This run keeps the stored {', '.join(change.keys)}. Launch one to move on.")
             return definition
         preflight(project, name)
-        selected = [table for table in STAGES if names.own_tables.get(table) in self.selected]
-        until = selected[-1] if selected and project.dataset(name).chain[-1] not in selected else None
+        tables = [table for table, asset in names.own_tables.items() if asset in selected]
+        until = None if project.dataset(name).chain[-1] in tables else tables[-1]
         change = pending_change(project, name, until)
         definition = adopt(project, name, until, self.backfill_id)
         if change and definition.generation > change.kept_as:

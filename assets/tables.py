@@ -74,9 +74,10 @@ def table_asset(names: Names, function: TableFunction) -> dg.AssetsDefinition:
             **(link(names, "report") | link(names, "review") if table in (dataset.chain[-1], "review") else {}),
         },
         check_specs=partition_check_specs(names, table),
-        config_schema=RedoConfig.to_config_schema() if takes_redo else None,
+        config_schema=RedoConfig.to_fields_dict() if takes_redo else None,
         required_resource_keys=resource_keys(names, "store", "vllm"),
-        dagster_type=dg.Nothing,  # The rows are in the store, so no I/O manager is given anything.
+        # The rows are in the store, so no I/O manager is given anything.
+        dagster_type=dg.Nothing,  # pyright: ignore[reportArgumentType]
     )
     def asset(context: dg.AssetExecutionContext):  # noqa: ANN202 (Dagster refuses a generator's annotation)
         step, key = Step(context, names), context.partition_key

@@ -57,10 +57,11 @@ def _targets(step: Step, backfill: PartitionBackfill) -> dict[str, list[str]]:
 
 def _help(step: Step, phase: Phase, keys: list[str], backfill: PartitionBackfill) -> None:
     """First takes the partitions that no other run has, and then waits for the rest."""
-    step.begin(step.project.origin(phase.dataset), escalates=True)  # Its definition is taken up first.
-    work, taken = step.begin(phase.dataset, phase.escalates), set()
-    selected = backfill.asset_selection or step.selected
-    assets = {table: asset for table, asset in step.names.of(phase.dataset).tables.items() if asset in selected}
+    names, selected = step.names.of(phase.dataset), backfill.asset_selection or step.selected
+    if any(asset in selected for asset in names.origin.own_tables.values()):
+        step.begin(names.origin.dataset, selected)  # Its definition is taken up first.
+    work, taken = step.begin(phase.dataset, selected, phase.escalates), set()
+    assets = {table: asset for table, asset in names.tables.items() if asset in selected}
     entries = work.plan.entries()
     for wait in (False, True):
         for key in keys:

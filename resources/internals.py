@@ -10,8 +10,8 @@ from dagster._core.launcher import CheckRunHealthResult, WorkerStatus
 from dagster._core.storage.event_log import SqlEventLogStorage, SqlEventLogStorageTable
 from dagster._grpc.types import ExecuteRunArgs
 from dagster._serdes import unpack_value
-from dagster._utils.error import SerializableErrorInfo
 from dagster._utils.interrupts import capture_interrupts, setup_interrupt_handlers
+from dagster_shared.error import SerializableErrorInfo
 
 __all__ = [
     "CheckRunHealthResult",

@@ -1,9 +1,16 @@
 """What the UI says of each partition, and what can be launched from it."""
 
+import shutil
+from pathlib import Path
+
 import dagster as dg
 import pytest
 
+from pagemill.assets.freshness import show_freshness
+from pagemill.assets.names import Names
 from pagemill.pipelines.definitions import build_defs
+from pagemill.pipelines.partitions import sync_partitions
+from pagemill.project.loader import load_project
 from pagemill.stages.views import connect
 from tests.support.dagster import add_backfill, evaluate, green, launch, settle, tick
 
@@ -105,3 +112,15 @@ def test_a_selection_that_ends_at_records_still_gets_its_review_table(sandbox, i
     assert green(instance, "review") == [key]
     made, work = sandbox.files("review")[0].read_bytes(), sandbox.build()
     assert not work.stale_tables(work.entry(key)) and sandbox.files("review")[0].read_bytes() == made
+
+
+def test_a_released_store_shows_as_current_in_a_new_instance_and_stays_as_it_is(tmp_path, instance, monkeypatch):
+    monkeypatch.setenv("SERVER_URL", "http://127.0.0.1:9/v1")
+    project = load_project(shutil.copytree(Path(__file__).parents[1] / "formats/release_5291af4", tmp_path / "old"))
+    before = {file: file.read_bytes() for file in project.root.glob("store/**/*.*")}
+    for name, dataset in project.settings.datasets.items():
+        names = Names(project, name)
+        entries = sync_partitions(instance, names)
+        show_freshness(instance, names, entries, budget_s=300)
+        assert instance.get_materialized_partitions(names.asset(dataset.chain[-1])) == {one.key for one in entries}
+    assert before and before == {file: file.read_bytes() for file in project.root.glob("store/**/*.*")}

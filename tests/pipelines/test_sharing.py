@@ -2,12 +2,12 @@
 
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
 import dagster as dg
 import pytest
+import sqlalchemy as sa
 
 from pagemill.assets.names import Names
 from pagemill.errors import UsageError
@@ -160,8 +160,18 @@ def test_a_home_that_has_runs_and_no_configuration_gets_none(sandbox, instance):
         assert not (home / "dagster.yaml").exists()
 
 
-def test_many_may_add_the_same_partitions_at_once(sandbox, instance):
-    names = Names(sandbox.project, "pages")
-    with ThreadPoolExecutor(6) as threads:
-        list(threads.map(lambda turn: add_partitions(instance, names, [f"key-{turn // 6}"]), range(120)))
-    assert len(instance.get_dynamic_partitions("pages")) == 20
+def test_a_partition_that_another_run_adds_at_the_same_moment_is_no_error(sandbox, instance):
+    raced = []
+
+    def add_it_first(connection, cursor, statement, *_):
+        if statement.startswith("INSERT INTO dynamic_partitions") and not raced:
+            raced.append(statement)
+            with dg.DagsterInstance.from_ref(instance.get_ref()) as other:
+                other.add_dynamic_partitions("pages", ["one"])
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", add_it_first)
+    try:
+        add_partitions(instance, Names(sandbox.project, "pages"), ["one", "two"])
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", add_it_first)
+    assert raced and instance.get_dynamic_partitions("pages") == ["one", "two"]
