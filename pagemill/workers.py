@@ -4,6 +4,7 @@ It is ours because pebble's workers import the user's `__main__` again, and in l
 """
 
 import asyncio
+import gc
 import itertools
 import os
 import pickle
@@ -180,12 +181,14 @@ def _serve(connection: Connection) -> None:
     threading.Thread(target=_leave_with_parent, args=(os.getppid(),), daemon=True).start()
     sys.path[:], niceness = connection.recv()
     os.nice(niceness)
+    gc.set_threshold(200_000)  # An item's objects live until it ends, so they are collected then.
     while True:
         function, items, timeout_s = connection.recv()
         for item in items:
             # The parent keeps the time. Should it be killed, this ends the process even inside a native parser.
             signal.setitimer(signal.ITIMER_PROF, 2 * timeout_s + 10)
             connection.send_bytes(pickle.dumps(_attempt(function, item)))
+            gc.collect(0)
 
 
 if __name__ == "__main__":

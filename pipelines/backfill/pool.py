@@ -4,7 +4,7 @@ It is ours because a pool from a library either starts them all at once, or lose
 """
 
 import logging
-import multiprocessing
+import os
 from contextlib import suppress
 from multiprocessing.connection import wait
 
@@ -13,17 +13,14 @@ from pagemill.project.model import Project
 
 from ...resources.progress import progress_file
 from . import worker
+from .forks import CONTEXT
 from .worker import Assignment
-
-# Dagster is imported once, in the fork server, and not by each worker.
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([worker.__name__])
 
 
 class _Member:
     def __init__(self, project: Project) -> None:
-        self.connection, theirs = _CONTEXT.Pipe()
-        self.process = _CONTEXT.Process(target=worker.serve, args=(project, theirs))
+        self.connection, theirs = CONTEXT.Pipe()
+        self.process = CONTEXT.Process(target=worker.serve, args=(project, dict(os.environ), theirs))
         self.process.start()
         theirs.close()
         self.progress = progress_file(project, self.process.pid or 0)

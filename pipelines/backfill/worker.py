@@ -64,9 +64,10 @@ def _leave_with_parent() -> None:
     os._exit(1)
 
 
-def serve(project: Project, connection: Connection) -> None:
+def serve(project: Project, environment: dict[str, str], connection: Connection) -> None:
     """Answers each assignment with None or its error. A text on the way is a notice for the user."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.update(environment)  # The fork server began before the instance was opened.
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     show_notices(connection.send)
     definitions, instance = build_defs(project), dg.DagsterInstance.get()

@@ -1,5 +1,6 @@
 """The `pagemill` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,7 @@ def _common(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # Importing Dagster makes many objects and no garbage.
     # A shell starts a background job with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if "--verbose" in sys.argv:  # It is taken before or after the command.

@@ -13,6 +13,7 @@ from pagemill.errors import UsageError
 from pagemill.status import RETRYABLE, Status
 from pagemill.text import counted
 
+from ..backfill.forks import start_fork_server
 from .options import ProjectOption, err, open_project, out, show_notices
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def _statuses(words: list[str]) -> list[Status]:
 
 def run_and_summarize(project: "Project", request: "RunRequest") -> bool:
     """Whether every check passed."""
+    start_fork_server()
     from pagemill.report.templates import templates_in_brief, templates_of
     from pagemill.report.totals import Totals, dataset_totals
 
