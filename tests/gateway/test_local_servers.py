@@ -11,13 +11,14 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from benchmarks.harness import PAGEMILL, pagemill, write_project
+from tests.support.scans import column, pdf
 from tests.support.simulator import free_port, listening, wait_until
 
 pytestmark = pytest.mark.timeout(900)
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 OLLAMA = TOOLS / "ollama" / "bin" / "ollama"
-CONTEXT_TOKENS = 1024
+CONTEXT_TOKENS = 512
 THREADS = os.environ.get("OMP_NUM_THREADS", "2")
 MODELFILE = '''FROM {folder}
 PARAMETER num_thread {threads}
@@ -31,7 +32,7 @@ PRODUCT = {
     "properties": {"name": {"type": "string", "maxLength": 40}, "price": {"type": "integer", "maximum": 999}},
     "required": ["name", "price"],
 }
-NOTES = [f"Note {number}: parcel {number * 7} left the depot on day {number % 28}." for number in range(70)]
+NOTES = [f"Note {number}: parcel {number * 7} left the depot on day {number % 28}." for number in range(26)]
 
 
 @contextmanager
@@ -63,7 +64,9 @@ def check_a_run(folder, url, advice):
     for file, name, price, notes in (("short", "Oak Stool", 61, []), ("long", "Blue Kettle", 24, NOTES)):
         body = "".join(f"<p>{line}</p>" for line in [f"The price of the {name} is ${price}.", *notes])
         (folder / "pages" / f"{file}.html").write_text(f"<html><title>{name}</title><h1>{name}</h1>{body}</html>")
-    (folder / "pages" / "document.txt").write_text("\n\n".join(["The Wool Scarf costs $18.", *NOTES]))
+    (folder / "pages" / "document.pdf").write_bytes(
+        pdf("".join(column(72, 720, ["The Wool Scarf costs $18.", *NOTES])))
+    )
     dataset = {"source": "pages", "schema": PRODUCT, "instruction": "Extract the product.", "max_output_tokens": 80}
     write_project(
         folder, {"model": "small", "url": url, "max_in_flight": 1}, dataset | {"extra_body": {"logprobs": True}}
