@@ -1,10 +1,12 @@
 """A reply's tokens: how likely each was, and where it stands in the reply's text."""
 
+import re
 from itertools import accumulate
 from typing import Any
 
 LOWEST_LOGPROB = -9999.0  # JSON has no infinity
 _DECIMALS = 6  # More would double a stored reply.
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -33,9 +35,13 @@ def token_ends(steps: list[dict[str, Any]], content: str) -> list[int] | None:
 
 
 def _by_text(steps: list[dict[str, Any]]) -> tuple[str, list[int]]:
-    """vLLM gives an empty text until a character is whole."""
+    """vLLM gives an empty text until a character is whole, and then all that it has held back."""
     texts = [step["token"] for step in steps]
-    return "".join(texts), [end + (not text) for end, text in zip(accumulate(map(len, texts)), texts, strict=True)]
+    text, ends = "".join(texts), list(accumulate(map(len, texts)))
+    for index in reversed([index for index, token in enumerate(texts[:-1]) if not token]):
+        if split := _BEYOND_ASCII.search(text, ends[index], ends[index + 1]):
+            ends[index] = split.end()
+    return text, ends
 
 
 def _by_bytes(steps: list[dict[str, Any]]) -> tuple[str, list[int]]:

@@ -33,12 +33,13 @@ def test_a_token_ends_past_the_last_character_that_it_has_a_part_in(content, cut
     ("content", "steps", "ends"),
     [
         ("5 €!", texts("5", " ", "", "€", "!", "<|im_end|>"), [1, 2, 3, 3, 4, 4]),
+        ("5 🦩!", texts("5", "", "", " 🦩", "!"), [1, 3, 3, 3, 4]),
         ("41", texts("<think>", "41", "?", "</think>", "4", "1"), [0, 0, 0, 0, 1, 2]),
         ("{}", texts(" {", "}"), [1, 2]),
         ("red", texts("bl", "ue"), None),
         ("red", [{"logprob": -0.5}], None),
     ],
-    ids=["vLLM", "reasoning first", "leading space", "other text", "no text"],
+    ids=["vLLM", "vLLM with a space first", "reasoning first", "leading space", "other text", "no text"],
 )
 def test_tokens_as_servers_spell_them(content, steps, ends):
     reply = parsed(content, steps)
