@@ -12,7 +12,7 @@ from pagemill.digest import digest
 from pagemill.errors import ItemError
 from pagemill.sources import items, loose
 from pagemill.sources.columns import Columns
-from pagemill.sources.model import Capture, Question, Span
+from pagemill.sources.model import Capture, Question, SourceFile, Span
 from pagemill.sources.question_index import Asked, Group, find_image, index_folder, load_groups
 from pagemill.sources.source import Source
 
@@ -21,32 +21,38 @@ _IMAGES_AT_ONCE = 16
 
 
 def split_questions(source: Source, size: int, after: Span | None) -> Iterator[Span]:
+    def seen(span: Span) -> Span:
+        return with_versions(span, image_files(source, span))
+
     order = sorted((-group.weight, number, group.items) for number, group in load_groups(index_folder(source)))
     start = after.end or 0 if after else 0
     members, count = [], 0
     for rank, (_, number, questions) in enumerate(order[start:], start):
         if count >= size:
-            yield as_now(source, Span(source.file, count, start, rank, False, {"reader": QUESTIONS, "images": members}))
+            yield seen(Span(source.file, count, start, rank, False, {"reader": QUESTIONS, "images": members}))
             start, members, count = rank, [], 0
         members.append(number)
         count += questions
-    yield as_now(source, Span(source.file, count, start, len(order), True, {"reader": QUESTIONS, "images": members}))
+    yield seen(Span(source.file, count, start, len(order), True, {"reader": QUESTIONS, "images": members}))
 
 
-def as_now(source: Source, span: Span) -> Span:
-    """With a digest of its image files' versions, as one of them may change under an unchanged table."""
+def image_files(source: Source, span: Span) -> list[SourceFile | None]:
+    """Those that the span's rows name. One that cannot be found is None."""
 
-    def version(reference: str) -> tuple[int, str] | None:
+    def find(reference: str) -> SourceFile | None:
         with suppress(ItemError):
-            file = find_image(source, reference)
-            return file.size, file.version
+            return find_image(source, reference)
         return None
 
     groups = load_groups(index_folder(source), span.detail["images"])
-    references = [group.reference for _, group in groups if group.reference and not group.embedded]
     with ThreadPoolExecutor(_IMAGES_AT_ONCE) as pool:
-        versions = list(pool.map(version, references))
-    return replace(span, detail=span.detail | {"versions": digest(versions)}) if versions else span
+        return list(pool.map(find, [group.reference for _, group in groups if group.reference and not group.embedded]))
+
+
+def with_versions(span: Span, images: list[SourceFile | None]) -> Span:
+    """An image may change under an unchanged table, so the plan keeps a digest of their versions."""
+    versions = digest([file and (file.size, file.version) for file in images])
+    return replace(span, detail=span.detail | {"versions": versions}) if images else span
 
 
 def _load_image(source: Source, folder: Path, group: Group) -> Capture | ItemError:
