@@ -36,3 +36,12 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setenv("PAGEMILL_CACHE", str(tmp_path / "cache"))
     fake_gpus(monkeypatch, tmp_path)
     return partial(fake_gpus, monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def asked(sandbox):
+    """The bodies of the requests to the sandbox's server, which replies with what a page holds after `REPLY`."""
+    from tests.support.stepped import echoing
+
+    with echoing(sandbox) as bodies:
+        yield bodies
