@@ -15,6 +15,7 @@ import psutil
 
 from pagemill.convert.ocr.availability import tesseract_languages, tesseract_version
 from pagemill.convert.ocr.registry import check_ocr
+from pagemill.convert.settings import TESSERACT
 from pagemill.cpu import usable_cores
 from pagemill.errors import PagemillError, ServerError
 from pagemill.gateway.connections import proxy_for
@@ -121,7 +122,7 @@ def _store(url: str) -> str:
 
 
 def _dataset(project: Project, dataset: DatasetSettings) -> str:
-    if not dataset.asks_model or dataset.ocr_server:
+    if not dataset.asks_model or dataset.ocr != TESSERACT:
         check_ocr(dataset)
     for source in dataset.source:
         if source.startswith("s3://"):

@@ -82,7 +82,9 @@ def _take_servers(dataset: dict[str, Any], own: str) -> dict[str, Any]:
         if "model" not in server:
             if key != "server" or server.get("url"):
                 raise UsageError("Give `model` too: the name that the server answers to.")
-            server["model"], reason = default_model(dataset["task"])
+            server["model"], reason = default_model(
+                dataset["task"] if dataset.get("input", "text") == "text" else "answer"
+            )
             logging.getLogger("pagemill").warning(reason)
     return servers
 

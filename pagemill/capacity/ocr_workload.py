@@ -25,7 +25,8 @@ class OcrWorkload(Workload):
 
     def __init__(self, project: Project, name: str, count: int, server: str | None) -> None:
         given = project.dataset(name).model_dump(include=set(ScanSettings.model_fields))
-        self._settings = settings = ScanSettings.model_validate(given | ({"ocr": server} if server else {}))
+        candidate = {"ocr": server, "ocr_is_server": True} if server else {}
+        self._settings = settings = ScanSettings.model_validate(given | candidate)
         check_ocr(settings)
         self._made_up = Scratch(project.state_dir)
         list(self._made_up.keep([Capture("", "", kind=Kind.IMAGE, body=made_up_image().data)]))
@@ -52,7 +53,9 @@ class OcrWorkload(Workload):
         return [Case("", "", "", PageJob(self._made_up.by_id[""].blob, 1, self._settings))] * count
 
     def request_mode(self, client: GatewayClient | None) -> str:
-        shown = self._settings.model_dump(exclude={"ocr", "pdf_password", "max_pages", "page_timeout_s"})
+        shown = self._settings.model_dump(
+            exclude={"ocr", "ocr_is_server", "pdf_password", "max_pages", "page_timeout_s"}
+        )
         return ", ".join(
             [ocr_backend(self._settings).version(), *(f"{key} {value}" for key, value in shown.items() if value)]
         )

@@ -49,7 +49,8 @@ def preview(project: Project, name: str, count: int, seed: int = 0) -> Preview:
     slots = servers.used[server.name].slots
     answers = [answered(unit, outcome) for (_, unit, _), outcome in zip(asked, outcomes, strict=True)]
     for (row, _, item), outcome, unit in zip(asked, outcomes, run_async(_finished(pipeline, answers)), strict=True):
-        messages = [_without_images(message) for text in outcome.sent for message in pipeline.task.messages(item, text)]
+        sent = [(part.item or item, text) for part in outcome.parts or (outcome,) for text in part.sent]
+        messages = [_without_images(message) for one in sent for message in pipeline.task.messages(*one)]
         row |= {
             "status": unit.row.status,
             "error": unit.row.error,

@@ -72,4 +72,4 @@ def sample_units(project: Project, name: str, sample: Sample) -> list[Unit]:
     if project.filters(name):
         chosen = matching_pages(project, name, to_table(sample.captures, CaptureRow), to_table(pages, PageRow))
         units = [unit for unit in units if unit.row.id in chosen]
-    return run_async(pipeline.prepare(units, lambda: sample.scratch.by_id))
+    return run_async(pipeline.prepare_whole(units, lambda: sample.scratch.by_id))

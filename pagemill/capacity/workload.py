@@ -135,7 +135,7 @@ def _asked_cases(project: Project, name: str, sample: Sample) -> list[Case]:
     for unit in sample_units(project, name, sample):
         if item := unit.item:
             text = hashes[unit.row.capture_id] if by_bytes and item.is_document else item.text
-            content = digest(text, item.image and item.image.digest)
+            content = digest(text, "".join(image.digest for image in item.images) or None)
             source = item.url or unit.row.source
             cases.append(Case(item.id, f"{source}: {item.text}" if item.image else source, content, item))
     return cases

@@ -1,5 +1,6 @@
 """Puts a task's items to a model, so that each gets one outcome."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,11 +8,12 @@ from itertools import chain
 from typing import Any
 
 from pagemill.blocking import each
+from pagemill.errors import ItemError
 from pagemill.gateway.exchange import Request
 from pagemill.gateway.types import Reply
 from pagemill.pipeline.budget import Budget
 from pagemill.pipeline.inference import InferenceLoop
-from pagemill.pipeline.parts import merged, split
+from pagemill.pipeline.parts import merged, split, with_pages
 from pagemill.status import BAD_REPLY, Status
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.items import Item, Messages, Outcome
@@ -25,6 +27,7 @@ class Asker:
         self.task, self.loop, self.budget = task, loop, Budget(task, loop.client)
         self.options: dict[str, Any] = task.options(loop.info)
         self.room = self.budget.output_room(task.max_output_tokens)
+        self._holding_images = asyncio.Semaphore(loop.width)
 
     async def ask_all(
         self, items: Sequence[Item], fresh: frozenset[str] = frozenset(), on_done: Callable[[], None] = lambda: None
@@ -43,8 +46,47 @@ class Asker:
     async def ask(self, item: Item, fresh: bool = False) -> Outcome:
         if not (item.is_document and self.task.merges_parts):
             return await self.loop.run(_Exchange(self, item, fresh, _SHORTENINGS))
-        outcomes = await self._ask_parts(item, fresh, self.budget, _SHORTENINGS)
+        outcomes = await self._ask_document(item, fresh)
+        if any(outcome.status is Status.VALID for outcome in outcomes):
+            again = await each(outcomes, lambda part: self._again_if_late(part, fresh), self.loop.info.slots)
+            outcomes = list(chain.from_iterable(again))
         return outcomes[0] if len(outcomes) == 1 else await merged(self.task, outcomes)
+
+    async def _ask_document(self, item: Item, fresh: bool) -> list[Outcome]:
+        if not item.pages:
+            return await self._ask_parts(item, fresh, self.budget, _SHORTENINGS)
+        groups = self.budget.page_groups(item, self.room)
+        found = await each(groups, lambda pages: self._ask_pages(item, pages, fresh), self.loop.info.slots)
+        return list(chain.from_iterable(found))
+
+    async def _again_if_late(self, part: Outcome, fresh: bool) -> list[Outcome]:
+        """One more try is cheap beside the parts that would wait for another run."""
+        if not (part.status is Status.TIMEOUT and part.item):
+            return [part]
+        if part.item.pages:
+            outcomes = await self._ask_pages(part.item, range(len(part.item.pages)), fresh)
+        else:
+            outcomes = await self._ask_parts(part.item, fresh, self.budget, _SHORTENINGS)
+        outcomes[-1].attempts += part.attempts
+        outcomes[-1].input_truncated |= part.input_truncated
+        return outcomes
+
+    async def _ask_pages(self, item: Item, pages: range, fresh: bool) -> list[Outcome]:
+        """Servers word their limits on images in many ways, so any refusal of several is met with half of them."""
+        from pagemill.pipeline.images import with_page_images
+
+        part = with_pages(item, pages)
+        async with self._holding_images:
+            try:
+                shortenings = _SHORTENINGS if len(pages) == 1 and part.text else 0
+                outcome = await self.loop.run(_Exchange(self, await with_page_images(part), fresh, shortenings))
+            except ItemError as error:
+                outcome = Outcome(error.status, storable(str(error)), extracted_at=time.time())
+        outcome.item = part
+        if len(pages) == 1 or outcome.status not in (Status.REJECTED, Status.UNREADABLE):
+            return [outcome]
+        halves = pages[: len(pages) // 2], pages[len(pages) // 2 :]
+        return list(chain.from_iterable(await each(halves, lambda half: self._ask_pages(item, half, fresh), 2)))
 
     async def _ask_parts(self, item: Item, fresh: bool, budget: Budget, splits: int) -> list[Outcome]:
         """A part that the server finds too long is split again, so that none of the document is left out."""
@@ -89,6 +131,9 @@ class _Exchange:
             self._shortenings -= 1
             return None
         outcome = await self._judged(reply)
+        if reply.too_long and self._item.pages:
+            outcome.error = f"{outcome.error}; lower max_pixels, or give the model a longer context"
+        outcome.item = self._item
         outcome.sent, outcome.input_truncated = (self._sent,), len(self._sent) < len(self._item.text)
         if self._first:
             outcome.attempts += self._first.attempts

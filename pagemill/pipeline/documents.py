@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from pagemill.convert.ocr.backend import OcrBackend, PageJob
+from pagemill.convert.ocr.local_backend import NoBackend
 from pagemill.convert.ocr.page import count_pages
-from pagemill.convert.ocr.registry import LOCAL_BACKENDS, MODEL_BACKENDS, check_ocr
+from pagemill.convert.ocr.registry import MODEL_BACKENDS, check_ocr, local_backend
 from pagemill.convert.page_text import Document, PageText
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError, UsageError
@@ -13,9 +14,14 @@ from pagemill.gateway.exchange import Model
 from pagemill.workers import shared_workers
 
 
-def open_backend(settings: ScanSettings, model: Model | None) -> OcrBackend:
+def open_backend(settings: ScanSettings, model: Model | None, needs_text: bool = True) -> OcrBackend:
     """`model` is needed where `settings.ocr` names a server."""
-    if local := LOCAL_BACKENDS.get(settings.ocr):
+    if local := local_backend(settings):
+        try:
+            if not needs_text:
+                local.check(settings)
+        except UsageError as error:
+            return NoBackend(str(error))
         return local()  # It is checked at the first page that needs it, as most PDFs need none.
     check_ocr(settings)
     if model is None:
@@ -24,13 +30,14 @@ def open_backend(settings: ScanSettings, model: Model | None) -> OcrBackend:
 
 
 async def read_documents(
-    documents: Sequence[Document], settings: ScanSettings, model: Model | None = None
+    documents: Sequence[Document], settings: ScanSettings, model: Model | None = None, needs_text: bool = True
 ) -> list[list[PageText]]:
     """Every document gives at least one page, and a failure is a page with its cause.
 
-    `UsageError` (a missing program) and `ServerError` are raised, for no page is to blame.
+    `UsageError` (a missing program) and `ServerError` are raised, for no page is to blame. Without `needs_text`,
+    a scan that no program is there to read is an `empty` page.
     """
-    backend = open_backend(settings, model)
+    backend = open_backend(settings, model, needs_text)
     return await _read_all(documents, settings.for_worker(), backend.read, backend.width)
 
 

@@ -11,7 +11,7 @@ from pagemill.convert.ocr.annotate import annotate
 from pagemill.convert.ocr.backend import PageJob
 from pagemill.convert.ocr.registry import check_ocr
 from pagemill.convert.page_text import PageText
-from pagemill.convert.settings import ScanSettings
+from pagemill.convert.settings import TESSERACT, ScanSettings
 from pagemill.decoding import encodable
 from pagemill.errors import ItemError, UsageError
 from pagemill.gateway.engines.settings import Server
@@ -77,6 +77,7 @@ def opened(files: list[Path], dataset: DatasetSettings) -> Iterator[Scans]:
 async def read_files(scans: Scans, dataset: DatasetSettings, server: Callable[[str], Server]) -> Results:
     if dataset.ocr_server:
         server(dataset.ocr_server)
+    if dataset.ocr != TESSERACT:
         check_ocr(dataset)  # before a model is loaded for nothing
     bodies = {name: scan for name, scan in scans.items() if isinstance(scan, Body)}
     pages = await Pipeline(dataset, Path(), LeasedServers(lambda name: lease(server(name)))).read(bodies)

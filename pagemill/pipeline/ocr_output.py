@@ -36,7 +36,7 @@ def formatted(results: Results, form: str) -> str:
 
 def plain_text(page: PageText) -> str:
     """Without the marks that we added. A # or * that is printed on the page stays."""
-    if (page.converter or "").startswith("surya"):
+    if (page.converter or "").startswith(("surya", "markdown")):
         return _with_tabs(_EMPHASIS.sub(r"\2", _HEADING.sub("", page.markdown or "")))
     return "\n\n".join(_plain_block(block["label"], block["text"]) for block in page.blocks)
 

@@ -17,7 +17,7 @@ from pagemill.pipeline.pages import page_row, pages_of
 from pagemill.pipeline.second_read import asker_for
 from pagemill.pipeline.servers import Servers
 from pagemill.pipeline.stepping import finished, screened, validated
-from pagemill.pipeline.units import Unit, question_unit, text_units
+from pagemill.pipeline.units import Unit, question_unit, shown_units, text_units
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.rows import CaptureRow, PageRow
@@ -86,8 +86,9 @@ class Pipeline:
             loop = InferenceLoop(client, sending.partition, sending.store, bool(sending.fresh))
             return await read_documents(documents, self.reading, loop)
 
-        server = self.reading.ocr_server
-        return await (self.servers.call(server, through) if server else read_documents(documents, self.reading))
+        if server := self.reading.ocr_server:
+            return await self.servers.call(server, through)
+        return await read_documents(documents, self.reading, needs_text=self.dataset.input != "image")
 
     async def convert(self, bodies: Bodies, sending: Sending = ONLINE) -> dict[str, list[PageRow]]:
         found = await self.read(bodies, sending)
@@ -104,7 +105,10 @@ class Pipeline:
         """No other way leads to an item, so `before` has seen the text of each."""
         if self.dataset.wanted is Wanted.QUESTIONS:
             return list(map(question_unit, captures))
-        units, before = text_units(pages, by_page=self.dataset.unit == "page"), self.steps.before
+        by_page = self.dataset.unit == "page"
+        if self.dataset.input != "text":
+            return shown_units(pages, by_page, with_text=self.dataset.input == "both")
+        units, before = text_units(pages, by_page), self.steps.before
         return [screened(unit, before, self.task) for unit in units] if before else units
 
     async def units_of(self, capture: CaptureRow, pages: Sequence[PageRow]) -> list[Unit]:
@@ -117,11 +121,25 @@ class Pipeline:
 
     async def prepare(self, units: list[Unit], bodies: Callable[[], Bodies]) -> list[Unit]:
         """With all that their requests need. `bodies` is called only if that includes an image."""
-        if not (self.task.shows_images and any(unit.item and not unit.item.image for unit in units)):
+        are_questions = self.dataset.wanted is Wanted.QUESTIONS
+        if not any(unit.item and (unit.item.pages or (are_questions and not unit.item.image)) for unit in units):
             return units
-        from pagemill.pipeline.images import with_images
+        from pagemill.pipeline.images import with_images, with_sources
 
-        return await with_images(units, await asyncio.to_thread(bodies), self.dataset)
+        found = await asyncio.to_thread(bodies)
+        if are_questions:
+            return await with_images(units, found, self.dataset)
+        settings = self.dataset.for_worker().model_copy(update={"pdf_password": self.reading.pdf_password})
+        return [with_sources(unit, found, settings) for unit in units]
+
+    async def prepare_whole(self, units: list[Unit], bodies: Callable[[], Bodies]) -> list[Unit]:
+        """With every image made, so that the bytes may go. It is for a few units, as images fill memory."""
+        units = await self.prepare(units, bodies)
+        if not self.task.shows_images:
+            return units
+        from pagemill.pipeline.images import with_all_images
+
+        return await with_all_images(units)
 
     async def ask(self, items: list[Item], server: str, sending: Sending = ONLINE) -> list[Outcome]:
         """One server's outcome for each item of the prepared units."""

@@ -9,7 +9,7 @@ from pagemill.digest import digest
 from pagemill.pipeline.pages import by_capture
 from pagemill.rows import CaptureRow, EvidenceRow, ExtractionRow, PageRow
 from pagemill.status import Status
-from pagemill.tasks.items import Item
+from pagemill.tasks.items import Item, ShownPage
 from pagemill.text import join_pages
 
 if TYPE_CHECKING:
@@ -54,18 +54,45 @@ def _text_unit(id_: str, pages: list[PageRow], number: int | None) -> Unit:
     first = pages[0]
     row = _row(id_, first.capture_id, first, number)
     read = [page for page in pages if page.status is Status.OK]
-    failed = [page for page in pages if page.status not in (Status.OK, Status.EMPTY)]
     if not read:
-        blamed = (failed or pages)[0]
+        blamed = (_failed(pages) or pages)[0]
         return Unit(row).unasked(blamed.status, blamed.error)
-    error = first.error if first.status is Status.OK else None
-    if failed:
-        error = f"{len(failed)} of {len(pages)} pages failed; page {failed[0].page}: {failed[0].error}"
     text = join_pages(page.markdown or "" for page in read)
-    row = replace(
-        row, error=error, incomplete=bool(failed), input_digest=hashlib.sha256(text.encode()).hexdigest()[:32]
+    warning = first.error if first.status is Status.OK else None
+    row = replace(row, error=warning, input_digest=hashlib.sha256(text.encode()).hexdigest()[:32])
+    return Unit(_with_failures(row, pages), Item(text, id_, first.url, is_document=first.page is not None), read)
+
+
+def _failed(pages: list[PageRow]) -> list[PageRow]:
+    return [page for page in pages if page.status not in (Status.OK, Status.EMPTY)]
+
+
+def _with_failures(row: ExtractionRow, pages: list[PageRow]) -> ExtractionRow:
+    if not (failed := _failed(pages)):
+        return row
+    error = f"{len(failed)} of {len(pages)} pages failed; page {failed[0].page}: {failed[0].error}"
+    return replace(row, error=error, incomplete=True)
+
+
+def shown_units(pages: Sequence[PageRow], by_page: bool, with_text: bool) -> list[Unit]:
+    """For a model that is shown images. What has none, as a web page or a workbook, still goes as text."""
+    groups = [[page] for page in pages] if by_page else by_capture(pages).values()
+    return [_shown(unit, own, with_text) for unit, own in zip(text_units(pages, by_page), groups, strict=True)]
+
+
+def _shown(unit: Unit, pages: list[PageRow], with_text: bool) -> Unit:
+    """A page in which OCR found nothing is shown too."""
+    drawn = [page for page in pages if page.width and page.status in (Status.OK, Status.EMPTY)]
+    if not drawn:
+        return unit
+    shown = tuple(
+        ShownPage(page.page or 1, page.rotation or 0, (page.markdown or "") if with_text else "") for page in drawn
     )
-    return Unit(row, Item(text, id_, first.url, is_document=first.page is not None), read)
+    asked = digest(drawn[0].sha256, [(page.number, page.rotation, page.text) for page in shown])
+    row = replace(unit.row, status=Status.OK, input_digest=asked)
+    if not unit.item:
+        row = _with_failures(replace(row, error=None), pages)
+    return Unit(row, Item(unit.markdown, row.id, row.url, is_document=True, pages=shown), unit.pages)
 
 
 def question_unit(capture: CaptureRow) -> Unit:

@@ -50,7 +50,7 @@ class DatasetSettings(TaskSettings, SourceEntries):
             raise ValueError(f"task {self.task} needs a `schema`")
         for name, other in TASKS.items():
             for key in other.own_keys:
-                if key not in task.own_keys and getattr(self, key):
+                if key not in task.own_keys and getattr(self, key) and self.written([key]):
                     raise ValueError(f"`{type(self).model_fields[key].alias or key}` is for task {name}, so remove it")
         return self
 

@@ -54,6 +54,11 @@ def _servers(settings: ProjectSettings, dataset: DatasetSettings) -> tuple[str, 
         if server and server not in settings.servers:
             known = [*settings.servers, *(LOCAL_BACKENDS if key == "ocr" else [])]
             return key, f"there is no server `{server}`; {suggestion(server, known)}"
+    if dataset.ocr_mode == "markdown" and not (dataset.ocr_server or dataset.upstream):
+        return "ocr_mode", "`ocr_mode: markdown` needs a vision model, so name its server in `ocr`."
+    for server in filter(None, (dataset.server, dataset.escalate_to)):
+        if dataset.input != "text" and settings.servers[server].profile == "text":
+            return "input", f"`profile: text` keeps `{server}` from seeing images; remove that, or write `documents`."
     return None
 
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import PositiveInt, SecretStr, StringConstraints
+from pydantic import PositiveInt, SecretStr, StringConstraints, ValidationInfo, field_validator
 
 from pagemill.convert.ocr.registry import ocr_backend
+from pagemill.convert.settings import RAPIDOCR
 from pagemill.errors import UsageError
 from pagemill.gateway.engines.settings import Server, ServerSettings
 from pagemill.gateway.identity import declared_identity
 from pagemill.project.cost import CostSettings
 from pagemill.project.dataset import DatasetSettings
 from pagemill.settings import Settings
-from pagemill.tasks.registry import TASKS
+from pagemill.tasks.registry import task_of
 
 BASE = "base"  # the variant that is the dataset as written
 # Names become folders, Dagster keys and SQL schemas.
@@ -31,6 +32,16 @@ class ProjectSettings(Settings):
     celery_broker_url: SecretStr | None = None
     review_url: Annotated[str, StringConstraints(pattern=r"^https?://[^\s/@]+(/\S*)?$")] | None = None
     cost: CostSettings = CostSettings()
+
+    @field_validator("datasets")
+    @classmethod
+    def _servers_keep_their_names(
+        cls, datasets: dict[str, DatasetSettings], info: ValidationInfo
+    ) -> dict[str, DatasetSettings]:
+        """A project may have named a server so before there was a reader of that name."""
+        if RAPIDOCR not in info.data.get("servers", ()):
+            return datasets
+        return {name: dataset.model_copy(update={"ocr_is_server": True}) for name, dataset in datasets.items()}
 
     def varied(self, name: str, keys: dict[str, Any]) -> "ProjectSettings":
         """With these keys in place of the dataset's. One that is null has its default."""
@@ -96,5 +107,5 @@ class Project:
     def _default_profile(self, server: str) -> str:
         datasets = self.settings.datasets.values()
         profiles = [ocr_backend(dataset).profile for dataset in datasets if dataset.ocr_server == server]
-        profiles += [TASKS[one.task].profile for one in datasets if server in (one.server, one.escalate_to)]
+        profiles += [task_of(one).profile for one in datasets if server in (one.server, one.escalate_to)]
         return next((profile for profile in profiles if profile and profile != "text"), "text")

@@ -19,7 +19,7 @@ from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
 from pagemill.stages.lapses import SERVED, Positions, all_stand, standing
 from pagemill.stages.salvage import with_answers_kept
-from pagemill.status import Status
+from pagemill.status import RETRYABLE, Status
 from pagemill.store.columns import from_table, to_table
 from pagemill.store.footer import Footer
 from pagemill.store.redo import Redo
@@ -41,7 +41,7 @@ class Extractions(Stage):
     name, row_type = "extractions", ExtractionRow
     keys = (
         *("upstream", "where", "json_schema", "instruction", "prompt_template", "system_prompt"),
-        *("max_input_tokens", "extra_body", "unit", "allow_no_record"),
+        *("max_input_tokens", "extra_body", "unit", "allow_no_record", "input"),
     )
     other_keys = ("server", "escalate_to", "max_output_tokens", "inferred", "templates")
     keeps_rows = True
@@ -74,7 +74,8 @@ class Extractions(Stage):
             if row.model and row.id not in redo.ask and not (more_room and row.status is Status.CUT_OFF)
         }
         scratch = cache(lambda: bodies_of(work, key, captures))
-        sending = Sending(key, fresh=redo.ask, on_answer=work.on_answer)
+        unanswered = {row.id for row in previous if row.status in RETRYABLE}  # Their other parts' replies are good.
+        sending = Sending(key, fresh=redo.ask - unanswered, on_answer=work.on_answer)
         rows, provisional, first_pass = [], False, _first_pass(work, key, pipeline, positions)
         for batch in _unit_batches(work, key, pipeline, captures):
             units = [reused(unit, earlier.get(unit.row.id), task) for unit in batch]

@@ -22,7 +22,7 @@ from pagemill.sources.settings import Wanted
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.captures import bodies_of
 from pagemill.stages.salvage import say_missing
-from pagemill.status import GONE, Status
+from pagemill.status import GONE, RETRYABLE, Status
 from pagemill.store.columns import from_table, schema_of, to_table
 from pagemill.store.draft import Draft
 from pagemill.store.locks import conversion_turn
@@ -34,12 +34,13 @@ if TYPE_CHECKING:
 
 _BATCH_BYTES = 64 << 20
 _HEAVY = ["markdown", "blocks", "words"]
+_NOT_AS_WRITTEN = ("ocr", "ocr_is_server", "pdf_password", "page_timeout_s")  # in the fingerprint
 _Pages = dict[str, list[PageRow]]  # by the id of their capture
 
 
 class Markdown(Stage):
     name, row_type = "markdown", PageRow
-    keys = tuple(key for key in ScanSettings.model_fields if key not in ("ocr", "pdf_password", "page_timeout_s"))
+    keys = tuple(key for key in ScanSettings.model_fields if key not in _NOT_AS_WRITTEN)
     other_keys = ("converter", "ocr")
     keeps_rows = True
 
@@ -97,9 +98,12 @@ class _PageSource:
         self, work: "Work", key: str, captures: list[CaptureRow], redo: Redo, servers: LeasedServers, has_previous: bool
     ) -> None:
         self._work, self._key, self._captures = work, key, {row.id: row for row in captures}
-        self._pipeline, self._sending = Pipeline.of(work.project, work.name, servers), Sending(key, fresh=redo.convert)
+        before = work.rows("markdown", key, _HEAVY) if has_previous else []
+        unanswered = {row.capture_id for row in before if row.status in RETRYABLE}  # Their other replies are good.
+        self._pipeline = Pipeline.of(work.project, work.name, servers)
+        self._sending = Sending(key, fresh=redo.convert - unanswered)
         usable = [row for row in captures if row.status is Status.OK and not row.revisit_of]
-        hashes = {row.capture_id: row.sha256 for row in work.rows("markdown", key, _HEAVY)} if has_previous else {}
+        hashes = {row.capture_id: row.sha256 for row in before}
         self._unchanged = {row.id for row in usable if row.id in hashes and hashes[row.id] == row.sha256}
         kept = set() if "markdown" in redo.refresh else self._unchanged - redo.convert
         self._scratch = bodies_of(work, key, [row for row in usable if row.id not in kept])

@@ -4,6 +4,7 @@ import logging
 
 from pagemill.convert.html.choice import check_converter
 from pagemill.convert.ocr.registry import check_ocr
+from pagemill.convert.settings import TESSERACT
 from pagemill.errors import UsageError
 from pagemill.project.model import Project
 from pagemill.quality.gold import check_gold
@@ -27,7 +28,7 @@ def preflight(project: Project, name: str) -> None:
                 raise
             logging.getLogger("pagemill").warning("%s: the source %s has gone; its rows stay.", origin, source)
     check_converter(dataset.converter, project.root)
-    if dataset.ocr_server:
+    if dataset.ocr_server or (dataset.ocr != TESSERACT and dataset.input != "image"):
         check_ocr(dataset)
     Steps(project.dataset(name), project.root).check()
     check_gold(project, name)

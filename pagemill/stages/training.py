@@ -90,7 +90,8 @@ class TrainingSet:
         for pages in work.page_batches(key, without=["blocks", "words"]) if "markdown" in work.tables else [[]]:
             units = [unit for unit in self._pipeline.units(captures, pages) if unit.row.id in ids]
             for start in range(0, len(units), _IMAGES_AT_ONCE):
-                yield from run_async(self._pipeline.prepare(units[start:][:_IMAGES_AT_ONCE], lambda: scratch().by_id))
+                some = units[start:][:_IMAGES_AT_ONCE]
+                yield from run_async(self._pipeline.prepare_whole(some, lambda: scratch().by_id))
 
     def _input_room(self, key: str) -> int:
         footer, dataset = self._work.store.footer("extractions", key), self._work.dataset
@@ -100,8 +101,9 @@ class TrainingSet:
     def _prompt(self, unit: Unit, row: ExtractionRow, room: int) -> Messages:
         if not unit.item or unit.row.input_digest != row.input_digest:
             raise _LeftOut("changed since the run")
-        messages = self._task.messages(unit.item, unit.item.text)
-        surely_fits = estimate_tokens(unit.item.text + json.dumps(messages[:-1])) <= room
+        text = unit.item.shown_text
+        messages = self._task.messages(unit.item, text)
+        surely_fits = len(unit.item.pages) < 2 and estimate_tokens(text + json.dumps(messages[:-1])) <= room
         if row.input_truncated or (unit.item.is_document and row.attempts > 1 and not surely_fits):
             raise _LeftOut("too long for one prompt")
         return messages

@@ -18,6 +18,8 @@ from pagemill.tasks.values.paths import Value, leaves, spell
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from pagemill.tasks.schema.merge import Found
+
 PROMPT_VERSION = "1"
 _SAMPLING = {"temperature": 0, "chat_template_kwargs": {"enable_thinking": False}}
 
@@ -29,7 +31,7 @@ class Task(ABC):
     status_table: ClassVar[str]  # the one whose statuses say how each item ended
     good: ClassVar[frozenset[Status]]
     wanted: ClassVar[Wanted] = Wanted.PAGES
-    profile: ClassVar[str] = "text"  # of its server, where that names none
+    profile: str = "text"  # of its server, where that names none
     own_keys: ClassVar[tuple[str, ...]] = ()  # of the project file, which no other task may be given
     scorer_type: ClassVar[type[Scorer]]
 
@@ -90,7 +92,7 @@ class ModelTask(Task):
         """The same question put in another way, for a second read."""
         return None
 
-    async def merge(self, values: list[Any]) -> Outcome:
+    async def merge(self, parts: "list[Found]") -> Outcome:
         """One outcome from the values of a document's parts."""
         raise NotImplementedError
 

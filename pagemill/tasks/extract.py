@@ -1,5 +1,6 @@
 """Task extract: a record that meets a JSON Schema, from each page or document."""
 
+import asyncio
 import json
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,23 +14,34 @@ from pagemill.tasks.items import Item, Messages, Outcome
 from pagemill.tasks.prompt import fill
 from pagemill.tasks.schema.decimals import with_every_digit
 from pagemill.tasks.schema.reply import parse_reply
+from pagemill.tasks.settings import TaskSettings
 from pagemill.tasks.values.likelihood import value_logprobs
-from pagemill.tasks.values.paths import Value, leaves, spell
+from pagemill.tasks.values.paths import Value, leaves, spell, value_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from pagemill.tasks.schema.merge import Found
     from pagemill.tasks.schema.record import Judgement, RecordSchema
 
 
 class ExtractTask(ModelTask):
     own_keys = (
         *("json_schema", "records_from", "allow_no_record", "min_accuracy", "inferred", "upstream"),
-        *("second_read", "templates"),
+        *("second_read", "templates", "input"),
     )
     needs_schema = True
     merges_parts = True
     scorer_type = FieldScorer
+
+    def __init__(self, settings: TaskSettings) -> None:
+        super().__init__(settings)
+        if settings.input != "text":
+            self.shows_images, self.profile = True, "documents"
+
+    def check_template(self) -> None:
+        if self.settings.input != "image":
+            super().check_template()
 
     @cached_property
     def schema(self) -> "RecordSchema":
@@ -55,8 +67,15 @@ class ExtractTask(ModelTask):
         return [{"role": "system", "content": fill(system, **self._slots)}] if system else []
 
     def messages(self, item: Item, text: str) -> Messages:
-        page = fill(self.settings.prompt_template or "{markdown}", markdown=text, url=item.url or "", **self._slots)
-        return [*self._system, {"role": "user", "content": page}]
+        template = self.settings.prompt_template or "{markdown}"
+        if self.shows_images and text and fill(template, markdown="") == template:  # a web page among scans
+            template += "\n{markdown}"
+        page = fill(template, markdown=text, url=item.url or "", **self._slots)
+        if not item.images:
+            return [*self._system, {"role": "user", "content": page}]
+        images = [{"type": "image_url", "image_url": {"url": image.data_url}} for image in item.images]
+        words = {"type": "text", "text": page or self._slots["instruction"]}
+        return [*self._system, {"role": "user", "content": [*images, words]}]
 
     def own_options(self, server: ServerInfo) -> dict[str, Any]:
         formats = {
@@ -88,10 +107,14 @@ class ExtractTask(ModelTask):
             other._slots = self._slots
         return other
 
-    async def merge(self, values: list[Any]) -> Outcome:
-        output = json.dumps(self.schema.merge(values))
-        verdict = await self.verdict(output, lenient=False)
-        return Outcome(verdict.status, verdict.error, verdict.value, output=output)
+    async def merge(self, parts: "list[Found]") -> Outcome:
+        value, disputes = await asyncio.to_thread(self.schema.merge, parts)
+        verdict = await self.verdict(output := json.dumps(value), lenient=False)
+        outcome = Outcome(verdict.status, verdict.error, verdict.value, output=output)
+        outcome.disputes = [
+            {"field": spell(at), "values": [*map(value_text, own)]} for at, own in disputes.items()
+        ] or None
+        return outcome
 
     def value_of(self, output: str) -> Any:
         return with_every_digit(parse_reply(output, False), output, self.schema.shape)

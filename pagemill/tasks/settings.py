@@ -16,6 +16,7 @@ class TaskSettings(ReadSettings, ScanSettings):
     instruction: str | None = None
     prompt_template: str | None = None
     system_prompt: str | None = None
+    input: Literal["text", "image", "both"] = "text"  # what the model is shown of a PDF or scan
     max_output_tokens: PositiveInt = 1024
     max_input_tokens: PositiveInt | None = None
     extra_body: dict[str, Any] = {}

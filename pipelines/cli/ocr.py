@@ -27,6 +27,12 @@ class Format(StrEnum):
 class Mode(StrEnum):
     BLOCK = "block"
     PAGE = "page"
+    MARKDOWN = "markdown"
+
+
+class Reader(StrEnum):
+    TESSERACT = "tesseract"
+    RAPIDOCR = "rapidocr"
 
 
 @app.command()
@@ -42,14 +48,15 @@ def ocr(
     languages: Annotated[list[str] | None, typer.Option(help="Tesseract's codes, such as deu+eng.")] = None,
     password: Annotated[str | None, typer.Option(envvar="PAGEMILL_PDF_PASSWORD", help="For a locked PDF.")] = None,
     force_ocr: Annotated[bool, typer.Option("--force-ocr", help="Ignore the text layer of a PDF.")] = False,
-    server: Annotated[str | None, typer.Option(help="A server of the project that runs Surya.")] = None,
-    mode: Annotated[Mode, typer.Option(help="Whether Surya reads block by block, or the whole page.")] = Mode.BLOCK,
+    reader: Annotated[Reader, typer.Option("--ocr", help="The reader on this machine.")] = Reader.TESSERACT,
+    server: Annotated[str | None, typer.Option(help="A server of the project, to read in its place.")] = None,
+    mode: Annotated[Mode, typer.Option(help="Surya by block or page, or markdown for any vision model.")] = Mode.BLOCK,
+    prompt: Annotated[str | None, typer.Option(help="What the model is asked, with --mode markdown.")] = None,
     project: ProjectOption = None,
 ) -> None:
     """Read scans and PDFs, and print their text."""
     import asyncio
 
-    from pagemill.convert.settings import TESSERACT
     from pagemill.pipeline.ocr_files import find_files, is_folder, opened, read_files, save, save_pictures
     from pagemill.pipeline.ocr_output import form_of, formatted
     from pagemill.project.dataset import DatasetSettings
@@ -57,15 +64,21 @@ def ocr(
     found, form = find_files(files), form or Format(form_of(out))
     if out and out.resolve() in {file.resolve() for file in found}:
         raise UsageError(f"--out would overwrite the input {out}: choose another name.")
+    if (mode is Mode.MARKDOWN and not server) or (prompt is not None and mode is not Mode.MARKDOWN):
+        raise UsageError("--prompt needs --mode markdown, and that needs --server, naming a vision model's server.")
+    if server and reader is not Reader.TESSERACT:
+        raise UsageError("Give either --ocr or --server.")
     settings = DatasetSettings.model_validate(
         {
             "task": "ocr",
             "source": list(map(str, found)),
-            "ocr": server or TESSERACT,
+            "ocr": server or reader.value,
+            "ocr_is_server": bool(server),
             "languages": [codes for codes in languages or [] if codes.strip("+, ")] or ["eng"],
             "pdf_password": password,
             "text_layer": "never" if force_ocr else "auto",
             "ocr_mode": mode.value,
+            "ocr_prompt": prompt,
         }
     )
     scans = context.with_resource(opened(found, settings))

@@ -46,6 +46,10 @@ def extract(
         str | None, typer.Option(help="In place of a schema: name,price:number,in_stock:boolean.")
     ] = None,
     instruction: str | None = None,
+    shown: Annotated[
+        str | None, typer.Option("--input", help="What the model is shown of a PDF or scan: text, image or both.")
+    ] = None,
+    ocr: Annotated[str | None, typer.Option(help="The reader of scans: tesseract or rapidocr.")] = None,
     model: _Model = None,
     url: _Url = None,
     engine: _Engine = None,
@@ -55,7 +59,8 @@ def extract(
     from pagemill.steps.classes import plain
 
     statuses = set()
-    for item in api.extract(files, _schema(schema, fields), instruction=instruction, **_common(model, url, engine)):
+    keys = {"instruction": instruction, "input": shown, "ocr": ocr} | _common(model, url, engine)
+    for item in api.extract(files, _schema(schema, fields), **keys):
         line = {name: getattr(item, name) for name in ("id", "source", "url", "status", "error")}
         print(printable_json(line | {"record": plain(item.record)}), flush=True)
         statuses.add(item.status)

@@ -30,8 +30,8 @@ def no_tesseract(monkeypatch, tmp_path):
     for module in (
         "pipeline.documents",
         "convert.ocr.local_backend",
-        "convert.ocr.surya_backend",
-        "convert.ocr.surya_requests",
+        "convert.ocr.backend",
+        "convert.ocr.asking",
     ):
         monkeypatch.setattr(f"pagemill.{module}.shared_workers", lambda: pool)
     yield

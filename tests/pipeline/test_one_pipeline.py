@@ -19,6 +19,12 @@ EXTRACT = {"schema": SCHEMA, "instruction": "Find the title."}
 CASES = {
     "page.html": (synthetic_page(1), EXTRACT, "/v1/extract/pages", "text/html"),
     "offer.pdf": (pdf(text_at(72, 700, "The kettle costs 24.50.")), EXTRACT, "/v1/extract/pages", "application/pdf"),
+    "seen.pdf": (
+        pdf(text_at(72, 700, "The kettle"), text_at(72, 700, "costs 24.50.")),
+        EXTRACT | {"input": "both", "dpi": 40},
+        "/v1/extract/pages",
+        "application/pdf",
+    ),
     "scan.png": (encoded(printed()), {"task": "answer", "questions": ["Who?"]}, "/v1/ask?question=Who?", "image/png"),
 }
 

@@ -8,10 +8,8 @@ from pagemill.blob import Blob
 from pagemill.convert.images.pages import is_pdf, open_image
 from pagemill.convert.images.raster import Resolution, exif_turn, fit, load_page
 from pagemill.convert.images.types import PreparedImage
-from pagemill.convert.settings import ScanSettings
+from pagemill.convert.settings import MODEL_DPI, MODEL_PIXELS, ScanSettings
 
-MODEL_PIXELS = 6_291_456
-MODEL_DPI = 192
 _PNG_BIT_DEPTH_AT = 24
 _PNG_METADATA = (b"eXIf", b"Raw profile type", b"tiff:Orientation")
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pagemill.convert.ocr.backend import OcrBackend, PageJob
 from pagemill.convert.page_text import PageText
+from pagemill.status import Status
 from pagemill.workers import shared_workers
 
 if TYPE_CHECKING:
@@ -32,3 +33,14 @@ class LocalBackend(OcrBackend):
 
     @abstractmethod
     def read_scan(self, job: PageJob, scan: "Scan") -> PageText: ...
+
+
+class NoBackend(LocalBackend):
+    """Where the reader is missing and the model is shown images. Text layers are still read, for evidence."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__()
+        self._cause = cause
+
+    def read_scan(self, job: PageJob, scan: "Scan") -> PageText:
+        return PageText(job.page, Status.EMPTY, f"not read. {self._cause}", "", "none", [], *scan.raster.image.size)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from pagemill.convert.images.ink import Ink, find_ink
 from pagemill.convert.images.pages import is_pdf, open_pdf, page_count
+from pagemill.convert.images.prepare import encode, model_resolution, prepare_image
 from pagemill.convert.images.raster import Raster, Resolution, load_page, render
+from pagemill.convert.images.types import PreparedImage
 from pagemill.convert.ocr.backend import PageJob
 from pagemill.convert.page_text import PageText
 from pagemill.convert.pdf.text_layer import read_text_layer, with_form_values
@@ -43,6 +45,15 @@ def examine(job: PageJob, resolution: Resolution) -> PageText | Scan:
     if ink is None:
         return partial_layer or PageText.blank(job.page, raster.image.size)
     return Scan(raster, ink, partial_layer)
+
+
+def upright_image(work: tuple[PageJob, int]) -> PreparedImage:
+    """Takes a page, and the degrees clockwise by which to turn it."""
+    job, rotation = work
+    if not rotation:
+        return prepare_image(job.blob, job.page, job.settings)
+    raster = load_page(job.blob, job.page, model_resolution(job.settings), job.settings.password)
+    return encode(raster.turned(rotation).image, job.settings)
 
 
 def fuller(read: PageText, partial_layer: PageText | None) -> PageText:

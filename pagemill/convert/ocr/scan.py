@@ -8,7 +8,8 @@ from pagemill.convert.images.ink import Ink, strengthened
 from pagemill.convert.images.raster import Raster
 from pagemill.convert.lines import unbroken
 from pagemill.convert.ocr.availability import tesseract_version
-from pagemill.convert.ocr.tesseract import ONE_BLOCK, Reading, Tesseract
+from pagemill.convert.ocr.reading import Reading
+from pagemill.convert.ocr.tesseract import ONE_BLOCK, Tesseract
 from pagemill.convert.page_text import Block, Flag, PageText
 
 # Mean confidences. Turned or mirrored print reads at 25 to 50.
@@ -46,7 +47,7 @@ def _best_reading(raster: Raster, ink: Ink, tesseract: Tesseract) -> tuple[int, 
         raster = Raster(ImageOps.invert(raster.image), raster.dpi)
     if ink.faint:
         raster = Raster(strengthened(raster.image, ink), raster.dpi)
-    rotation, reading = _read_upright(raster, tesseract)
+    rotation, reading = read_upright(raster, tesseract)
     upright = raster.turned(rotation)
     upright, reading = _at_a_better_size(upright, reading, tesseract)
     if not ink.faint and (ink.uneven or not _is_print(reading)):
@@ -65,7 +66,7 @@ def _is_print(reading: Reading) -> bool:
     return is_number or is_worn or (reading.confidence >= _PLAUSIBLE and reading.sure_characters > 0)
 
 
-def _read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
+def read_upright(raster: Raster, tesseract: Tesseract) -> tuple[int, Reading]:
     first = tesseract.read(raster)
     if first.confidence >= _UPRIGHT and first.sure_characters and not first.sideways:
         return 0, first

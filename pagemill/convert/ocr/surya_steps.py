@@ -1,63 +1,24 @@
 """The steps of reading a page with Surya that take CPU time. Each runs in a worker process."""
 
-import html
-import re
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from pagemill.convert.html.limits import within_limits
-from pagemill.convert.html.reader import read_page
-from pagemill.convert.html.render import render
-from pagemill.convert.images.prepare import encode, model_resolution
-from pagemill.convert.images.raster import load_page
+from pagemill.convert.images.prepare import encode
 from pagemill.convert.images.types import PreparedImage
-from pagemill.convert.ocr.availability import missing_languages
 from pagemill.convert.ocr.backend import PageJob
-from pagemill.convert.ocr.page import Scan, examine
-from pagemill.convert.ocr.scan import bears_print, is_mirrored
+from pagemill.convert.ocr.markup import to_markdown
+from pagemill.convert.ocr.sheet import NO_TEXT, Ask, Sheet, upright_sheet
 from pagemill.convert.ocr.surya_package import BLOCK_TOKENS, BOX_SCALE, LAYOUT_TOKENS, PAGE_TOKENS, surya
-from pagemill.convert.ocr.tesseract import Tesseract
-from pagemill.convert.ocr.upright import turn_needed
-from pagemill.convert.page_text import Block, Box, Flag, PageText
+from pagemill.convert.page_text import Block, Box, PageText
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import ItemError
 from pagemill.status import Status
 
 _LAYOUT_PIXELS = 1_000_000  # A4 at about 96 dpi, at which Surya finds its layouts
 _CROP_MARGIN = 4
-_MATH = re.compile(r"<math([^>]*)>(.*?)</math>", re.S)
-_CHECKBOX = re.compile(r"<input\b[^>]*\b(?:checkbox|radio)\b[^>]*>")
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """One request."""
-
-    image: PreparedImage
-    prompt: str
-    max_tokens: int
-    ceiling: int  # for a second try
-    schema: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Sheet:
-    """A page on its way through the model. Its pixels are not kept, but loaded again when they are needed."""
-
-    job: PageJob
-    size: tuple[int, int]
-    rotation: int
-    partial_layer: PageText | None
-    flags: list[Flag] = field(default_factory=list)
-
-    def image(self) -> Image.Image:
-        settings = self.job.settings
-        raster = load_page(self.job.blob, self.job.page, model_resolution(settings), settings.password)
-        return raster.turned(self.rotation).image
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,35 +31,15 @@ class Region:
 def begin(job: PageJob) -> PageText | tuple[Sheet, Ask]:
     """The finished page if it needs no model, and otherwise its first request."""
     settings = job.settings
-    scan = examine(job, model_resolution(settings))
-    if isinstance(scan, PageText):
-        return scan
-    rotation = _rotation_unless_blank(scan, settings)
-    if rotation is None:
-        return scan.partial_layer or PageText.blank(job.page, scan.raster.image.size)
-    image = scan.raster.turned(rotation).image
-    sheet = Sheet(job, image.size, rotation, scan.partial_layer, [Flag.FAINT] * scan.ink.faint)
-    prompts = surya().prompts
+    if isinstance(found := upright_sheet(job), PageText):
+        return found
+    (sheet, image), prompts = found, surya().prompts
     if settings.ocr_mode == "page":
         tokens = settings.ocr_max_tokens or PAGE_TOKENS
         return sheet, Ask(_sent(image, settings), prompts.HIGH_ACCURACY_BBOX_PROMPT, tokens, tokens)
     small = image.reduce(2) if image.width * image.height > 3 * _LAYOUT_PIXELS else image
     ask = Ask(_sent(small, settings), prompts.LAYOUT_PROMPT, LAYOUT_TOKENS, BLOCK_TOKENS, prompts.LAYOUT_JSON_SCHEMA)
     return sheet, ask
-
-
-def _rotation_unless_blank(scan: Scan, settings: ScanSettings) -> int | None:
-    """Tesseract is asked where it is installed. Surya does not depend on it."""
-    if missing_languages(settings.languages):
-        return 0 if scan.ink.likely_print else None
-    tesseract = Tesseract(settings.languages)
-    # Surya reads pencil and scripts that tesseract cannot, so only the faintest marks have to prove themselves.
-    must_prove = scan.ink.few_marks or not scan.ink.likely_print
-    if must_prove and not bears_print(scan.raster, scan.ink, tesseract):
-        return None
-    if not must_prove and scan.ink.faint and is_mirrored(scan.raster, scan.ink, tesseract):
-        return None
-    return turn_needed(scan.raster, tesseract)
 
 
 def _sent(image: Image.Image, settings: ScanSettings) -> PreparedImage:
@@ -178,21 +119,5 @@ def split_page(work: tuple[Sheet, str]) -> PageText:
 
 def _page(sheet: Sheet, blocks: list[Block], expects_text: bool) -> PageText:
     if expects_text and not any(block.text for block in blocks):
-        raise ItemError("the model gave no text for a page that is not blank", Status.OFF_SCHEMA)
+        raise ItemError(NO_TEXT, Status.OFF_SCHEMA)
     return PageText.of(sheet.job.page, f"surya {surya().version}", sheet.size, blocks, sheet.flags, sheet.rotation)
-
-
-def to_markdown(markup: str) -> str:
-    """Surya writes LaTeX inside <math>, and a form's ticks as <input>."""
-    formulas: list[str] = []
-    mark = f"x{uuid.uuid4().hex}x"  # holds a formula's place, so that the converter does not escape its LaTeX
-
-    def set_aside(found: re.Match[str]) -> str:
-        fence = "$$" if "block" in found[1] else "$"
-        formulas.append(fence + " ".join(html.unescape(found[2]).split()) + fence)
-        return f"{mark}{len(formulas) - 1}{mark}"
-
-    markup = _MATH.sub(set_aside, markup)
-    markup = _CHECKBOX.sub(lambda found: "[x] " if "checked" in found[0] else "[ ] ", markup)
-    page = read_page(within_limits(markup.encode(errors="replace")), None, links=False, skip_menus=False)
-    return re.sub(f"{mark}(\\d+){mark}", lambda found: formulas[int(found[1])], render(page.blocks))

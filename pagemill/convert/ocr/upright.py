@@ -6,6 +6,8 @@ import numpy as np
 
 from pagemill.convert.images.ink import clear_ink, working_copy
 from pagemill.convert.images.raster import Raster
+from pagemill.convert.ocr.availability import missing_languages
+from pagemill.convert.ocr.scan import read_upright
 from pagemill.convert.ocr.tesseract import Tesseract
 
 _STRIPS = 6  # Narrow strips keep lines apart on a page with columns or a slight skew.
@@ -16,6 +18,8 @@ def turn_needed(raster: Raster, tesseract: Tesseract) -> int:
     """Degrees clockwise."""
     if plainly_upright(raster):
         return 0
+    if missing_languages(["osd"]):
+        return read_upright(raster, tesseract)[0]
     rotation, sureness = tesseract.orientation(Raster(raster.image.convert("L"), raster.dpi))
     return rotation if sureness >= _SURE else 0
 

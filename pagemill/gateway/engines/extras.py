@@ -10,6 +10,7 @@ _MODULES = {
     "embedded": ("torch", "transformers", "xgrammar"),
     "lora": ("torch", "transformers", "peft"),
     "surya": ("surya",),
+    "rapidocr": ("rapidocr", "onnxruntime"),
     "s3": ("s3fs",),
     "celery": ("dagster_celery",),
 }

@@ -17,6 +17,10 @@ class Place:
     def of(cls, schema: dict[str, Any]) -> "Place":
         return _root_place(json.dumps(schema, default=str))
 
+    @classmethod
+    def root_of(cls, document: Document) -> "Place":
+        return cls(document, _expand(document, [document.root]))
+
     def child(self, key: str | int) -> "Place":
         """The place of a property, or of an array's element."""
         return Place(self.document, _expand(self.document, [_subschema(node, key) for node in self.nodes]))
@@ -38,6 +42,9 @@ class Place:
     def inferred(self) -> bool:
         return any(node.get("x-inferred") is True for node in self.nodes)
 
+    def says(self, keyword: str) -> bool:
+        return any(node.get(keyword) for node in self.nodes)
+
     def offers(self, value: Any) -> bool:
         """Whether the schema itself names this value, in an `enum` or a `const`."""
         return any(value in node.get("enum", ()) or value == node.get("const") for node in self.nodes)
@@ -53,8 +60,7 @@ def _subschema(node: dict[str, Any], key: str | int) -> Any:
 
 @lru_cache(maxsize=32)
 def _root_place(schema: str) -> Place:
-    document = Document(json.loads(schema))
-    return Place(document, _expand(document, [document.root]))
+    return Place.root_of(Document(json.loads(schema)))
 
 
 def _expand(document: Document, pending: list[Any]) -> list[dict[str, Any]]:

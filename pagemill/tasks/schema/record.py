@@ -1,9 +1,9 @@
 """A dataset's schema: what the server is sent, how a reply is judged, and the rows that it gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +16,9 @@ from pagemill.tasks.schema.cells import arrow_field, arrow_value, parse_date, pa
 from pagemill.tasks.schema.check import analyse
 from pagemill.tasks.schema.decimals import with_every_digit
 from pagemill.tasks.schema.layout import Column
-from pagemill.tasks.schema.merge import merge
+from pagemill.tasks.schema.merge import Merger
 from pagemill.tasks.schema.patterns import MATCH_TIMEOUT_S, compiled
+from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import NotJson, parse_reply
 from pagemill.tasks.schema.text import Misfit, Path
 
@@ -57,8 +58,7 @@ class RecordSchema:
         )
         self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
         self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self.layout.columns]
-        # One value from the valid values of a long document's parts. It can be pickled, as the validator cannot.
-        self.merge: Callable[[list[Any]], Any] = partial(merge, shape=analysis.shape)
+        self.merge = Merger.of(analysis.shape, Place.root_of(analysis.document), records_from)
 
     def judge(self, text: str | None, lenient: bool = False) -> Judgement:
         """`lenient` accepts a code fence round the whole reply, for servers without constrained decoding."""

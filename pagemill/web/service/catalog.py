@@ -1,11 +1,12 @@
 """Which dataset's settings, and which server, a request is served with."""
 
+from pagemill.convert.settings import TESSERACT
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project, suggestion
 from pagemill.web.service.refusal import Refusal
 
 
-def _bare(task: str, **keys: str) -> DatasetSettings:
+def _bare(task: str, **keys: object) -> DatasetSettings:
     return DatasetSettings.model_validate({"task": task, "source": "requests", **keys})
 
 
@@ -34,12 +35,13 @@ class Catalog:
         return self._datasets[self._project.origin(name)]
 
     def for_ocr(self, name: str | None = None) -> DatasetSettings:
-        """Surya where the project has it, and an `ocr` dataset's settings before another's."""
+        """A model where the project has one, and an `ocr` dataset's settings before another's."""
         if name:
             return self.reading(name)
         own = [self._datasets[name] for name in self.names("ocr")]
-        with_surya = [dataset for dataset in (*own, *self._datasets.values()) if dataset.ocr_server]
-        return [*with_surya, *(_bare("ocr", ocr=server) for server in self._surya), *own, _bare("ocr")][0]
+        chosen = [dataset for dataset in (*own, *self._datasets.values()) if dataset.ocr != TESSERACT]
+        surya = (_bare("ocr", ocr=server, ocr_is_server=True) for server in self._surya)
+        return [*(dataset for dataset in chosen if dataset.ocr_server), *surya, *own, *chosen, _bare("ocr")][0]
 
     def for_questions(self, name: str | None) -> DatasetSettings:
         if name := name or next(iter(self.names("answer")), None):

@@ -1,13 +1,18 @@
 """Real tesseract on pages with known text."""
 
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from pagemill.convert.images.ink import find_ink
 from pagemill.convert.images.raster import Raster
+from pagemill.convert.ocr import availability
+from pagemill.convert.ocr.reading import Reading
 from pagemill.convert.ocr.scan import read_scan
-from pagemill.convert.ocr.tesseract import Reading, Tesseract, _words
+from pagemill.convert.ocr.tesseract import Tesseract, _words
 from pagemill.convert.ocr.upright import plainly_upright, turn_needed
 from pagemill.tasks.values.similarity import cer
 from tests.support.scans import LINES, TEXT, encoded, pdf, printed, show_through, text_at
@@ -179,3 +184,14 @@ def test_the_turn_is_found_for_surya_and_upright_pages_need_no_tesseract(turn):
 def test_words_are_spaced_as_their_script_is(words, plain, text):
     table = "".join(f"5\t1\t1\t1\t1\t{n}\t{n}0\t0\t9\t9\t90\t{word}\n" for n, word in enumerate(words))
     assert [block.text for block in Reading(list(_words(f"{table}{plain}\n"))).blocks()] == [text]
+
+
+def test_a_turned_page_is_found_with_no_osd_data(monkeypatch, tmp_path):
+    listed = subprocess.run([availability.tesseract_program(), "--list-langs"], capture_output=True, text=True).stdout
+    (tmp_path / "eng.traineddata").symlink_to(Path(listed.split('"')[1], "eng.traineddata"))
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    monkeypatch.setattr(availability, "_ask", availability._ask.__wrapped__)
+    assert availability.tesseract_languages() == ["eng"]
+    raster, reader = Raster(printed().rotate(90, expand=True)), Tesseract(["eng"])
+    page = read_scan(1, raster, find_ink(raster.image), reader)
+    assert (page.markdown.splitlines()[0], page.rotation, turn_needed(raster, reader)) == (LINES[0], 90, 90)

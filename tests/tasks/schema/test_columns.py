@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from pagemill.tasks.schema.merge import Found
 from pagemill.tasks.schema.record import RecordSchema
 from tests.support.schemas import DATE, DATE_TIME, INTEGER, NULL, NUMBER, STRING, array, obj, ref
 
@@ -135,7 +136,11 @@ def test_every_valid_value_is_written_and_read_back(tmp_path_factory, records_fr
     assert all(Draft202012Validator(schema.for_server).is_valid(value) for value in values)
     pa.array([judgement.error for judgement in judged], TEXT).validate(full=True)
 
-    rows = [row for value in [*values, *([schema.merge(values)] if values else [])] for row in schema.rows(value)]
+    rows = [
+        row
+        for value in [*values, *([schema.merge([*map(Found, values)])[0]] if values else [])]
+        for row in schema.rows(value)
+    ]
     path = tmp_path_factory.getbasetemp() / "records.parquet"
     pq.write_table(pa.Table.from_pylist(rows, pa.schema(schema.fields)), path)
     with duckdb.connect(config={"threads": 1}) as database:
