@@ -67,7 +67,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/.core: pyproject.toml uv.lock | $(BIN)/uv
-	$(BIN)/uv sync --frozen --inexact --extra s3 --extra celery
+	$(BIN)/uv sync --frozen --inexact --extra s3 --extra celery --extra rapidocr
 	$(BIN)/python -m compileall -q pagemill pipelines assets resources
 	touch $@
 

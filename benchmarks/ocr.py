@@ -1,6 +1,7 @@
 """OCR accuracy beside plain tesseract, text layers against their expected snippets, and memory on a long PDF.
 
     python -m benchmarks.ocr accuracy DIR    DIR/*/gold.jsonl, each row with `file` and `text`
+    python -m benchmarks.ocr rapidocr DIR    the same, for RapidOCR beside our Tesseract
     python -m benchmarks.ocr pdfs DIR        DIR/expected.jsonl, with `file`, `pages`, `must_have` and `password`
     python -m benchmarks.ocr memory
 
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -60,19 +62,37 @@ def _cer(texts: list[str], references: list[str]) -> float:
     return sum(edits for edits, _ in counts) / sum(length for _, length in counts)
 
 
+def _labelled_sets(folder: Path) -> Iterator[tuple[str, list[Path], list[str]]]:
+    for gold in sorted(folder.glob("*/gold.jsonl")):
+        rows = _rows(gold)
+        yield gold.parent.name, [gold.parent / row["file"] for row in rows], [row["text"] for row in rows]
+
+
+def rapidocr(folder: Path) -> bool:
+    """On the receipts in DIR/sroie it must make at most two thirds of Tesseract's errors."""
+    print("| set | pages | RapidOCR CER | CPU s a page | Tesseract CER | CPU s a page |\n|---|" + "---:|" * 5)
+    errors = {}
+    for name, files, references in _labelled_sets(folder):
+        cells = []
+        for reader in ("rapidocr", "tesseract"):
+            start = _cpu_s()
+            errors[name, reader] = _cer(list(map(_text, _read(files, ScanSettings(ocr=reader)))), references)
+            cells += [f"{errors[name, reader]:.4f}", f"{(_cpu_s() - start) / len(files):.1f}"]
+        print(f"| {name} | {len(files)} | {' | '.join(cells)} |", flush=True)
+    return errors.get(("sroie", "rapidocr"), 1) <= 2 / 3 * errors.get(("sroie", "tesseract"), 0)
+
+
 def accuracy(folder: Path) -> bool:
     print("| set | pages | Pagemill CER | plain tesseract CER | CPU time, over plain |\n|---|---:|---:|---:|---:|")
     verdicts = []
-    for gold in sorted(folder.glob("*/gold.jsonl")):
-        rows = _rows(gold)
-        files, references = [gold.parent / row["file"] for row in rows], [row["text"] for row in rows]
+    for name, files, references in _labelled_sets(folder):
         start = _cpu_s()
         ours = _cer(list(map(_text, _read(files, ScanSettings()))), references)
         middle = _cpu_s()
         with ThreadPoolExecutor(usable_cores()) as threads:
             plain = _cer(list(threads.map(_plain_tesseract, files)), references)
         cpu_ratio = (middle - start) / (_cpu_s() - middle)
-        print(f"| {gold.parent.name} | {len(rows)} | {ours:.4f} | {plain:.4f} | {cpu_ratio:.2f} |", flush=True)
+        print(f"| {name} | {len(files)} | {ours:.4f} | {plain:.4f} | {cpu_ratio:.2f} |", flush=True)
         verdicts.append(ours <= plain)
     return bool(verdicts) and all(verdicts)
 
@@ -134,7 +154,7 @@ def memory() -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    for measure in (accuracy, pdfs, memory):
+    for measure in (accuracy, rapidocr, pdfs, memory):
         command = commands.add_parser(measure.__name__)
         command.set_defaults(measure=measure)
         if measure is not memory:

@@ -14,7 +14,7 @@ COPY pipelines pipelines
 COPY resources resources
 # dagster-k8s is what a run's pod needs under Dagster's Helm chart.
 RUN pip install --no-cache-dir "uv>=0.8" \
-    && uv export --quiet --frozen --no-hashes --no-emit-project --extra s3 --extra celery -o locked.txt \
+    && uv export --quiet --frozen --no-hashes --no-emit-project --extra s3 --extra celery --extra rapidocr -o locked.txt \
     && uv pip install --system --no-cache -c locked.txt ".[s3,celery]" dagster-k8s \
     && useradd --create-home --uid 1000 pagemill \
     && install -d -o pagemill /project /project/.pagemill /project/.pagemill/spool /store
