@@ -37,7 +37,7 @@ def _name(pick: random.Random) -> str:
     return " ".join(pick.sample(_WORDS.split(), pick.randint(2, 4))).title()
 
 
-def _prose(pick: random.Random) -> str:
+def prose(pick: random.Random) -> str:
     sentences = (" ".join(pick.choices(_WORDS.split(), k=pick.randint(12, 30))) for _ in range(pick.randint(2, 4)))
     return "".join(f"<p>The {sentence} is here, as it should be.</p>" for sentence in sentences)
 
@@ -81,7 +81,7 @@ def shop(style: int) -> Maker:
         body = (
             f"<h1>{name}</h1>{prices.format(*pair[:: -1 if changed else 1])}"
             f"<p>{'In stock' if stocked else 'Sold out'}</p>{facts.format(brand=escape(brand), sku=marker)}"
-            f"<h2>About</h2>{_prose(pick)}{_related(pick)}"
+            f"<h2>About</h2>{prose(pick)}{_related(pick)}"
         )
         record = {"name": name, "price": price, "brand": brand, "sku": marker, "in_stock": stocked}
         return _html(f"{name} | Shop {style}", body), record
@@ -102,7 +102,7 @@ def jobs(pick: random.Random, marker: str, changed: bool) -> tuple[str, Record]:
         "Team size": pick.random() < 0.4 and pick.randint(2, 40),
     }
     lines = [f"<p><b>{label}:</b> {escape(str(value))}</p>" for label, value in facts.items() if value]
-    body = f"<h1>{title}</h1>{''.join(pick.sample(lines, len(lines)))}{_prose(pick)}<p>Reference {marker}</p>"
+    body = f"<h1>{title}</h1>{''.join(pick.sample(lines, len(lines)))}{prose(pick)}<p>Reference {marker}</p>"
     record = {"title": title, "posted": day.isoformat(), "salary": salary, "contact": contact, "skills": skills}
     return _html(f"{title} - Jobs", body), record
 
@@ -120,7 +120,7 @@ def laden(pick: random.Random, marker: str, changed: bool) -> tuple[str, Record]
             f"<td>{day:%d.%m.%y}</td><td>{sale}</td></tr></table><p>Nur solange der Vorrat reicht</p><h3>Hinweise</h3>"
         )
     record = {"name": name, "offer": {"price": price, "currency": "EUR"}, "available": day.isoformat()}
-    return _html("Der Laden", f"{body}{_prose(pick)}<p>Nr. {marker}</p>"), record
+    return _html("Der Laden", f"{body}{prose(pick)}<p>Nr. {marker}</p>"), record
 
 
 def news(pick: random.Random, marker: str, changed: bool) -> tuple[str, Record]:
@@ -133,7 +133,7 @@ def news(pick: random.Random, marker: str, changed: bool) -> tuple[str, Record]:
     )
     lead = f"A {' '.join(pick.choices(_WORDS.split(), k=pick.randint(10, 40)))}, say those who know."
     byline = f"By {escape(author)} on {day.day} {day:%b %Y} in {section}"
-    body = f"<h1>{headline}</h1><p>{byline}</p><p>{lead}</p>{_prose(pick)}<p>Story {marker} ends.</p>"
+    body = f"<h1>{headline}</h1><p>{byline}</p><p>{lead}</p>{prose(pick)}<p>Story {marker} ends.</p>"
     record = {"headline": headline, "author": author, "day": day.isoformat(), "section": section.lower(), "lead": lead}
     return _html(headline, body), record
 
@@ -151,7 +151,7 @@ def menus(pick: random.Random, marker: str, changed: bool) -> tuple[str, Record]
     ]
     rows = "".join(f"<tr><td>{d['dish']}</td><td>{d['kcal'] or ''}</td><td>${d['price']:.2f}</td></tr>" for d in dishes)
     body = (
-        f"<h1>{name}</h1>{_prose(pick)}<h2>Menu</h2><table><tr><th>Dish</th><th>kcal</th><th>Price</th></tr>{rows}</table>"
+        f"<h1>{name}</h1>{prose(pick)}<h2>Menu</h2><table><tr><th>Dish</th><th>kcal</th><th>Price</th></tr>{rows}</table>"
         f"<h2>Features</h2><ul>{''.join(f'<li>{one}</li>' for one in features)}</ul>"
         f"<h2>Nearby</h2><ul><li>{_name(pick)}</li><li>{_name(pick)}</li></ul><p>Listing {marker}</p>"
     )

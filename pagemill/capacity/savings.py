@@ -4,8 +4,8 @@ from collections import Counter
 
 from pagemill.capacity.sample import draw
 from pagemill.project.model import Project
+from pagemill.templates.audits import usual_requests
 from pagemill.templates.layouts import NO_ADDRESS, site_of
-from pagemill.templates.planner import usual_requests
 
 _SAMPLE = 300
 

@@ -17,6 +17,7 @@ from pagemill.pipeline.units import Unit
 from pagemill.stages.lapses import Positions, shelf_of
 from pagemill.status import Status
 from pagemill.tasks.items import Outcome
+from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.record import RecordSchema
 from pagemill.templates.layouts import site_of
 from pagemill.templates.newcomers import worth_learning
@@ -38,6 +39,7 @@ class TemplatedPass:
         dataset = work.dataset
         self._work, self._pipeline, self._positions, self._shelf = work, pipeline, positions, shelf_of(work)
         self._schema = RecordSchema(dataset.json_schema or {}, dataset.records_from, dataset.allow_no_record)
+        self._keys = Place.of(dataset.json_schema or {}).properties
         self._ends_crawl = key == max(work.plan.entries())
 
     async def answer(self, units: list[Unit], bodies: Callable[[], Bodies], sending: Sending) -> list[Unit]:
@@ -101,7 +103,7 @@ class TemplatedPass:
         units, answers, pause_s = {sheet.id: unit for sheet, unit in pairs}, {}, _FIRST_PAUSE_S
 
         def step() -> list[str]:
-            with self._shelf.changing(site, number) as layout:
+            with self._shelf.changing(site, number, self._keys) as layout:
                 return planner.step(layout, answers, sending.fresh)
 
         while (ids := await asyncio.to_thread(step)) or not planner.is_done:

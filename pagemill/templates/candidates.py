@@ -46,7 +46,7 @@ def _beginning(line: str) -> str:
 
 def _befores(head: str, above: str | None) -> Options:
     is_labelled = _has_letter(head)
-    heads = {loosened(head): 3.0, head: 0 if is_labelled else 2 if head else 6}
+    heads = {loosened(head): 3.0, head: 0 if is_labelled else 1 if heading_level(head) else 2 if head else 6}
     options = {f"\n{one}": cost for one, cost in heads.items()}
     tails = [match[0] for pattern in _LAST_WORDS if (match := pattern.search(head[-_LONGEST_CONTEXT:]))]
     options |= {tail: 2.5 - len(tail) / 100 for tail in tails if _has_letter(tail)}
@@ -56,7 +56,7 @@ def _befores(head: str, above: str | None) -> Options:
         if end and len(start + end) < len(head):
             options[f"\n{start}{ANYTHING}{' ' * end[0].isalnum()}{end}"] = 2 if _has_letter(start) else 3
     if above is not None:
-        lines = {above: 4 if is_labelled else 1, loosened(above): 5.5}
+        lines = {above: 4 if is_labelled else 2.2, loosened(above): 5.5}
         lines |= {begun + ANYTHING: 4.5 for begun in (_beginning(above), opening(above)[0]) if begun}
         options |= {f"\n{line}\n{one}": cost + (one != head) for (line, cost), one in product(lines.items(), heads)}
     return {text: cost for text, cost in options.items() if len(text) <= 2 * _LONGEST_CONTEXT}

@@ -19,6 +19,7 @@ class Check(NamedTuple):
     position: str
     failed: tuple[str, ...]  # the fields on which the model disagreed
     held_out: bool  # whether the template was learned without this page
+    variants: tuple[str, ...] = ()  # each begins with its field's name and a line break
 
 
 class Stretch(NamedTuple):
@@ -43,17 +44,26 @@ def stretch_shown_good(checks: Sequence[Check], origin: str) -> tuple[Stretch, s
 
 
 def _edge(outwards: list[Check], origin: str) -> tuple[str | None, str | None]:
-    starts = [
-        (start, name)
-        for name in {name for check in outwards for name in check.failed}
-        if (start := _start_of_failures([name in check.failed for check in outwards])) is not None
-    ]
-    if not starts:
+    """A field is looked at in all the checks, and in those of each variant of it that has failed."""
+    failed = {(name, "") for check in outwards for name in check.failed}
+    failed |= {
+        (name, one)
+        for check in outwards
+        for name in check.failed
+        for one in check.variants
+        if one.startswith(f"{name}\n")
+    }
+    edges = []
+    for name, variant in failed:
+        places = [place for place, check in enumerate(outwards) if not variant or variant in check.variants]
+        failures = [name in outwards[place].failed for place in places]
+        if (start := _start_of_failures(failures)) is not None:
+            good = start - (_MARGIN if failures[start : start + 10].count(False) <= 1 else _WIDE_MARGIN)
+            edges.append((places[good] if good >= 0 else -1, bool(variant), name))
+    if not edges:
         return None, None
-    start, name = min(starts)
-    is_clean = sum(name not in check.failed for check in outwards[start : start + 10]) <= 1
-    good = start - (_MARGIN if is_clean else _WIDE_MARGIN)
-    return outwards[good].position if good >= 0 else origin, name
+    place, _, name = min([edge for edge in edges if edge[1]] or edges)
+    return outwards[place].position if place >= 0 else origin, name
 
 
 def _start_of_failures(failed: list[bool]) -> int | None:

@@ -20,6 +20,7 @@ _LEAST_NEWS = 2
 class Layout:
     site: str
     number: int
+    keys: list[str] = field(default_factory=list)  # of the schema's record, which an answer may leave out
     samples: list[Sample] = field(default_factory=list)
     templates: list[Template] = field(default_factory=list)
     overrulings: list[Overruling] = field(default_factory=list)
@@ -103,7 +104,8 @@ class Layout:
     def _learn(self) -> None:
         news = [sample for sample in self.samples if not self.explains(sample)]
         withdrawn = [template for template in self.open_templates if template.stretch != EVERYWHERE]
-        current = [sample for sample in self.samples if not any(one.explains(sample) for one in withdrawn)]
+        earlier = {sample.id for sample in self.samples if any(one.explains(sample) for one in withdrawn)}
+        current = [sample for sample in self.samples if sample.id not in earlier]
         least = _LEAST_NEWS if self.open_templates else FIRST_LESSON - 2
         # One template for all is best. Failing that, pages that no rule tells apart may differ in shape or in time.
         news.sort(key=lambda sample: sample.position)
@@ -111,21 +113,21 @@ class Layout:
         for samples in (
             (current, *(part for part in parts if len(part) >= FIRST_LESSON - 1)) if len(news) >= least else ()
         ):
-            lesson = learn(f"{self.site} {self.number} {self.made}", samples, self.templates)
+            lesson = learn(f"{self.site} {self.number} {self.made}", samples, self.templates, self.keys)
             if samples is current and not self.open_templates:
                 self.causes, self.is_hopeless = lesson.causes, lesson.is_hopeless
-            if lesson.template and self._adopt(lesson.template, news, least):
+            if lesson.template and self._adopt(lesson.template, news, least, earlier):
                 self.fruitless_lessons, self.next_lesson = 0, self.unexplained + 1
                 return
         self.fruitless_lessons += len(news) >= least
         self.next_lesson = self.unexplained + 1 + self.fruitless_lessons**2 // 8
 
-    def _adopt(self, template: Template, news: list[Sample], least: int) -> bool:
+    def _adopt(self, template: Template, news: list[Sample], least: int, earlier: set[str]) -> bool:
         rules = [(one.path, one.rules) for one in template.fields if one.rules]
         for other in self.open_templates:
             if other.covers(template.origin) and rules == [(one.path, one.rules) for one in other.fields if one.rules]:
                 return False
-        template.check(self.samples, held_out=False)
+        template.check(self.samples, held_out=False, of_another_time=earlier)
         if sum(map(template.explains, news)) < least:
             return False
         explained = {sample.position for sample in news if template.explains(sample)}

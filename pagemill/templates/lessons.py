@@ -21,10 +21,13 @@ class Lesson:
     is_hopeless: bool = False  # whether more answers are unlikely to help
 
 
-def learn(name: str, samples: Sequence[Sample], earlier: Sequence[Template]) -> Lesson:
+def learn(name: str, samples: Sequence[Sample], earlier: Sequence[Template], keys: Sequence[str] = ()) -> Lesson:
     """`earlier` are the layout's templates so far. The new one has not been checked."""
     answers = [fields_of(sample.record) for sample in samples]
     paths = list(dict.fromkeys(path for answer in answers for path in answer))
+    blanks = blanks_in([sample.record for sample in samples])
+    unseen = dict.fromkeys((*(path for path, _ in blanks), *((key,) for key in keys)))
+    paths += [path for path in unseen if not any(path == other[: len(path)] for other in paths)]
     if len(paths) > _MOST_FIELDS:
         return Lesson(None, {"(the whole reply)": f"it has more than {_MOST_FIELDS} fields"}, True)
     known = {rules.path: rules for template in earlier for rules in template.fields}
@@ -40,7 +43,7 @@ def learn(name: str, samples: Sequence[Sample], earlier: Sequence[Template]) -> 
     template = Template(
         id=digest(name, origin, repr(fields))[:10],
         fields=fields,
-        blanks=blanks_in([sample.record for sample in samples]),
+        blanks=blanks,
         landmarks=frozenset(mark for mark, times in marks.items() if 2 * times > len(samples)),
         origin=origin,
         learned_from=len(samples),

@@ -1,6 +1,5 @@
 """Takes one layout's waiting pages through rounds, in each of which some are asked about, until the rest are served."""
 
-import math
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,6 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
+from pagemill.templates import audits
+from pagemill.templates.choosing import most_telling, spread
 from pagemill.templates.claims import Claimant
 from pagemill.templates.drift import Check
 from pagemill.templates.layout import FIRST_LESSON, Layout
@@ -15,12 +16,10 @@ from pagemill.templates.records import differing
 from pagemill.templates.shape import FAINT, Doubts
 from pagemill.templates.template import Reading, Sample, Sheet, Template
 
-_LEAST_INTERVAL, _MOST_INTERVAL = 8, 100
-_LONGEST_TAIL = 16  # of a partition's pages after its last audit
 _PATIENCE, _PATIENT_ROUNDS = 32, 8  # in answers that taught nothing, and in rounds
 _MOST_KINDS_REMEMBERED = 200
 _SURVEYED = 100
-_RIVALS = "two templates that read differently"
+_RIVALS, _MISFIT = "two templates that read differently", "a record that would fail the schema"
 _UNLEARNED, _TRIAL = "no template yet", "the trial of a template"
 
 
@@ -44,43 +43,12 @@ class Served:
     confidence: float
 
 
-def audit_interval(passed: int) -> float:
-    """Audits thin out as a template proves itself, and never stop."""
-    return min(max(1.5 * math.sqrt(passed), _LEAST_INTERVAL), _MOST_INTERVAL)
-
-
-def usual_requests(pages: float) -> float:
-    """For a regular site: its lesson and trial, the pages that are doubted, and its audits."""
-    return min(pages, 12 + 0.02 * pages + pages / audit_interval(round(pages / 4)))
-
-
-def _spread(sheets: list[Sheet], count: int) -> list[Sheet]:
-    """From the first to the last, or the middle one."""
-    if count >= len(sheets):
-        return sheets
-    return [sheets[len(sheets) // 2 if count == 1 else at * (len(sheets) - 1) // (count - 1)] for at in range(count)]
-
-
-def _most_telling(sheets: list[Sheet], count: int, known: Sequence[Sheet]) -> list[Sheet]:
-    """Of the earliest, lest a change lie among them, those that show each common mark twice, as a rule needs."""
-    times = Counter(mark for sheet in sheets[:_SURVEYED] for mark in sheet.page.marks)
-    shown = Counter(mark for sheet in known for mark in sheet.page.marks)
-    common = {mark for mark, count in times.items() if count >= max(3, min(len(sheets), _SURVEYED) / 12)}
-    left, chosen = sheets[: max(3 * count, min(len(sheets) // 3, _SURVEYED))], []
-    while left and len(chosen) < min(count, _PATIENCE):
-        best = max(left, key=lambda sheet: sum(shown[mark] < 2 for mark in sheet.page.marks & common))
-        shown.update(best.page.marks)
-        chosen.append(best)
-        left = [sheet for sheet in left if sheet is not best]
-    return chosen + left[: count - len(chosen)]
-
-
 class Planner:
     def __init__(self, sheets: Sequence[Sheet], fits_schema: Callable[[Any], bool], ends_crawl: bool = False) -> None:
         """With `ends_crawl`, no later page is in sight whose audit would vouch for these."""
         self._waiting = {sheet.id: sheet for sheet in sorted(sheets, key=lambda sheet: sheet.position)}
         self._fits_schema, self._ends_crawl, self._claimant = fits_schema, ends_crawl, Claimant()
-        self._readings: dict[tuple[str, str], Reading] = {}
+        self._readings: dict[tuple[str, int, str], Reading] = {}
         self._out: dict[str, tuple[Sheet, Reason | str | None]] = {}  # with why, or the id of the audited template
         self._passed: set[tuple[str, str]] = set()
         self._round = 0
@@ -98,8 +66,7 @@ class Planner:
         self._out = {id_: (self._waiting.pop(id_), None) for id_ in [*self._waiting] if id_ in again}
         doubted = self._sort(layout)
         for template in layout.open_templates:
-            mine = [self._waiting[id_] for id_, one in self.served.items() if one.template is template]
-            for sheet in (*self._follow_ups(template, mine, failures[template.id]), *self._audits(template, mine)):
+            for sheet in self._audits(template, failures[template.id]):
                 self._out[sheet.id] = sheet, template.id
         for reason, sheets in self._lessons(layout, doubted):
             self._out |= {sheet.id: (sheet, reason) for sheet in sheets}
@@ -126,21 +93,22 @@ class Planner:
             template.audits += sum(id_ in own for id_ in audited)
             template.disagreements += sum(id_ in own and bool(own[id_].failed) for id_ in audited)
             if any(id_ not in answers for id_ in audited):  # An audit with no answer has shown nothing.
-                template.unaudited = _MOST_INTERVAL * 2
+                audits.hasten(template)
         for id_, (_, why) in new.items():
             if isinstance(why, Reason):
                 layout.doubted[why.words] = layout.doubted.get(why.words, 0) + 1
-                if id_ not in agreed:
+                if id_ not in agreed or why.words == _MISFIT:
                     layout.in_vain[why.key] = layout.in_vain.pop(why.key, 0) + 1
         layout.in_vain = dict([*layout.in_vain.items()][-_MOST_KINDS_REMEMBERED:])
         return failures
 
     def _read(self, template: Template, sheet: Sheet) -> Reading:
-        if not (reading := self._readings.get((template.id, sheet.id))):
+        key = template.id, len(template.blanks), sheet.id
+        if not (reading := self._readings.get(key)):
             reading = template.read(sheet.page)
             if not (reading.problem or self._fits_schema(reading.record)):
-                reading = Reading(problem="the record would fail the schema")
-            self._readings[template.id, sheet.id] = reading
+                reading = Reading(problem=_MISFIT)
+            self._readings[key] = reading
         return reading
 
     def _sort(self, layout: Layout) -> dict[Reason, list[Sheet]]:
@@ -191,32 +159,15 @@ class Planner:
                 return Reason(_RIVALS, template.id, rival.id)
         return None
 
-    def _audits(self, template: Template, sheets: list[Sheet]) -> list[Sheet]:
-        """At seeded intervals, and at the end, so that a change is not left with no audit after it."""
-        new = [sheet for sheet in sheets if (template.id, sheet.id) not in self._passed]
-        is_first_look, chosen, tail = len(new) == len(sheets), [], 0
-        for sheet in new:
-            self._passed.add((template.id, sheet.id))
-            template.passed, template.unaudited, tail = template.passed + 1, template.unaudited + 1, tail + 1
-            jitter = 0.75 + zlib.crc32(sheet.id.encode()) / 2**32
-            is_last = sheet is sheets[-1] and (
-                tail >= _LONGEST_TAIL or (self._ends_crawl and (is_first_look or tail > 2))
-            )
-            if is_last or template.unaudited >= audit_interval(template.passed) * jitter:
-                chosen.append(sheet)
-                template.unaudited = tail = 0
-        return chosen
-
-    def _follow_ups(self, template: Template, sheets: list[Sheet], failures: list[Check]) -> list[Sheet]:
-        """The neighbours of a page on which the model disagreed tell a slip from a change."""
-        count, chosen = 2 if template.confidence > 0.95 else 1, []
-        for check in failures if template.is_proven else ():
-            outwards = sheets if check.position > template.origin else sheets[::-1]
-            beyond = [sheet for sheet in outwards if (sheet.position > check.position) == (outwards is sheets)]
-            chosen += (beyond or outwards[::-1])[:count]
-            if not beyond:
-                template.unaudited = _MOST_INTERVAL * 2
-        return chosen
+    def _audits(self, template: Template, failures: list[Check]) -> list[Sheet]:
+        sheets = (self._waiting[id_] for id_, one in self.served.items() if one.template is template)
+        pages = [(sheet, self._read(template, sheet).variants) for sheet in sheets]
+        new = [page for page in pages if (template.id, page[0].id) not in self._passed]
+        self._passed.update((template.id, sheet.id) for sheet, _ in new)
+        follow_ups = (
+            sheet for one in failures if template.is_proven for sheet in audits.follow_ups(template, pages, one)
+        )
+        return [*audits.due(template, new, self._ends_crawl), *follow_ups]
 
     def _lessons(self, layout: Layout, doubted: dict[Reason, list[Sheet]]) -> list[tuple[Reason, list[Sheet]]]:
         """A few pages of each kind while the others wait, and ever more where the answers teach nothing."""
@@ -236,7 +187,6 @@ class Planner:
                 and self._claimant.claim(layout.claims, reason.key)
             ):
                 is_first = is_unlearned and not layout.open_templates
-                chosen.append(
-                    (reason, _most_telling(sheets, count, layout.samples) if is_first else _spread(sheets, count))
-                )
+                few = most_telling(sheets, count, layout.samples) if is_first else spread(sheets, count)
+                chosen.append((reason, few))
         return chosen

@@ -40,6 +40,10 @@ class Rule(NamedTuple):
     def is_constant(self) -> bool:
         return self.pick == "cue" and not self.before
 
+    @property
+    def is_labelled(self) -> bool:
+        return self.pick == "only" and any(map(str.isalpha, self.before.rpartition("\n")[2]))
+
     def read(self, page: Page) -> Found | None:
         if self.pick == "cue":
             return Found(self.value) if self.is_begun_in(page) else None

@@ -50,10 +50,10 @@ class Trait(NamedTuple):
     look: str
 
 
-def page_traits(page: Page, landmarks: frozenset[str], minds_lines: bool) -> Iterator[Trait]:
+def page_traits(page: Page, landmarks: frozenset[str], minds_lines: bool, minds_prose: bool) -> Iterator[Trait]:
     """`landmarks` are the headings and labels that most pages have.
 
-    Plain lines under them matter only with `minds_lines`: where one might be the cue to a value that is not spelt out.
+    Plain lines under them count only with `minds_lines`, and their first words only with `minds_prose`.
     """
     section = ""
     for marker, label, line in page.outline:
@@ -69,6 +69,18 @@ def page_traits(page: Page, landmarks: frozenset[str], minds_lines: bool) -> Ite
             yield Trait(Kind.LABEL, f"{section}\n{marker}{DIGITS}", line)
         elif line and (minds_lines or section not in landmarks):
             yield Trait(Kind.LINE, f"{section}\n{marker}", line)
+        if minds_prose and line and not label and marker[:1] != "#":
+            yield Trait(Kind.LINE, f"{section}\n{marker} opening", line[len(marker) :].partition(" ")[0])
+
+
+def variant(rules: FieldRules, first: tuple[int, Found] | None, page: Page) -> str:
+    """Which rule read a field and, for a number, what other amounts share its line."""
+    number, found = first or ("", Found(None))
+    if not (found.spans and isinstance(found.value, int | float)):
+        return f"{rules.name}\n{number}"
+    (start, end), (line_start, line_end) = found.spans[0], page.line_around(*found.spans[0])
+    sides = page.text[line_start:start], page.text[end:line_end]
+    return f"{rules.name}\n{number} {[min(len(_AMOUNT.findall(masked(side))), 2) for side in sides]}"
 
 
 def absence_trait(rules: FieldRules, page: Page) -> Trait:
@@ -93,6 +105,8 @@ def field_traits(rules: FieldRules, number: int, found: Found, page: Page) -> It
             f"{rules.name}\n", page.text[start:end], FORMS[rule.form].pattern == NUMBER and not rule.separators
         )
         yield from _context_traits(name, page, start, end, rule.after)
+        if not (rule.is_labelled and isinstance(found.value, str | list)):  # A label is enough to tell a text by.
+            yield from _neighbour_traits(name, page, *page.line_around(start, end))
 
 
 def _value_traits(name: str, words: str, is_number: bool) -> Iterator[Trait]:
@@ -114,6 +128,9 @@ def _context_traits(name: str, page: Page, start: int, end: int, after: str) -> 
     yield Trait(Kind.CONTEXT, f"{name} frame", f"{loosened(head)}\n{loosened(tail)}")
     if after.strip() and tail.count(after) > 1:  # The value might as well end at the second.
         yield Trait(Kind.CONTEXT, f"{name} end", "twice")
+
+
+def _neighbour_traits(name: str, page: Page, line_start: int, line_end: int) -> Iterator[Trait]:
     for side, line in (("above", page.line_above(line_start)), ("below", page.line_below(line_end))):
         line = masked(line[:SHORT_LINE])
         yield Trait(Kind.CONTEXT, f"{name} {side}", "".join(opening(line)) + DIGITS * bool(_AMOUNT.search(line)))
@@ -176,14 +193,19 @@ class Doubts:
         times = Counter(trait for traits in pages for trait in traits)
         rare = defaultdict(list)
         for trait, count in times.items():
-            if count < max(3, len(pages) / 25) and trait.kind not in _ALWAYS_STEADY and self._is_unseen(trait):
+            if trait.kind in _ALWAYS_STEADY or not self._is_unseen(trait):
+                continue
+            if count < max(3, len(pages) / 25):
                 rare[_key(trait)].append(trait)
+            elif trait.kind is Kind.LABEL or (trait.kind is Kind.LINE and not is_thrifty):
+                self._verdicts[trait] = True  # Even amid free text, what recurs is part of the layout.
         for traits in rare.values():
             if len(traits) > _MOST_RARE_LOOKS or (is_thrifty and traits[0].kind in FAINT):
                 self._verdicts |= dict.fromkeys(traits, False)
 
     def _is_unseen(self, trait: Trait) -> bool:
-        return trait.look not in (self._shape.families.get(_key(trait)) or ())
+        looks = self._shape.families.get(_key(trait), {})
+        return looks is not None and trait.look not in looks
 
     @cached_property
     def _required(self) -> frozenset[str]:

@@ -76,10 +76,10 @@ class Shelf:
         return list(map(known.number_of, pages))
 
     @contextmanager
-    def changing(self, site: str, number: int) -> Iterator[Layout]:
+    def changing(self, site: str, number: int, keys: Sequence[str] = ()) -> Iterator[Layout]:
         file = self._layout_file(site, number)
         with self._lock(site):
-            layout = self._read(file, _LAYOUT) or Layout(site, number)
+            layout = self._read(file, _LAYOUT) or Layout(site, number, [*keys])
             before, was_withdrawn = _LAYOUT.dump_json(layout), {one.id for one in layout.templates if one.withdrawn_for}
             yield layout
             if (after := _LAYOUT.dump_json(layout)) != before:

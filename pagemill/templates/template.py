@@ -1,7 +1,7 @@
 """A template: the rules of every field, the shape of the pages that they read right, and its record of checks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -10,9 +10,9 @@ from pagemill.templates import TEMPLATE_PREFIX
 from pagemill.templates.drift import EVERYWHERE, NOWHERE, Check, Stretch, stretch_shown_good
 from pagemill.templates.learning import FieldRules
 from pagemill.templates.page import Page
-from pagemill.templates.records import Path, assembled, differing, name_of
+from pagemill.templates.records import Path, assembled, blanks_in, differing, name_of
 from pagemill.templates.rules import Found, first_found
-from pagemill.templates.shape import Doubts, Kind, Shape, Trait, absence_trait, field_traits, page_traits
+from pagemill.templates.shape import Doubts, Kind, Shape, Trait, absence_trait, field_traits, page_traits, variant
 
 NO_RECORD = {"no_record": True}  # the record of a page that holds none
 LONGEST_PAGE = 200_000  # characters
@@ -44,11 +44,18 @@ class Sample(Sheet):
 class Reading:
     record: Any = None
     problem: str | None = None  # why there is no record
+    variants: tuple[str, ...] = ()  # for each field, its name and the way in which it was read
     look: Callable[[], Iterable[Trait]] = tuple
 
     @cached_property
     def traits(self) -> tuple[Trait, ...]:
         return tuple(dict.fromkeys(self.look()))
+
+
+@dataclass
+class Tally:
+    passed: int = 0  # pages that have gone by the audit
+    unaudited: int = 0  # of those, since the last one
 
 
 @dataclass
@@ -68,8 +75,7 @@ class Template:
     stretch: Stretch = EVERYWHERE
     withdrawn_for: str | None = None
     is_closed: bool = False  # It neither serves nor is checked any more.
-    passed: int = 0  # pages that have gone by its audit
-    unaudited: int = 0  # of those, since the last one
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by variant
     audits: int = 0
     disagreements: int = 0  # of its audits
 
@@ -77,9 +83,9 @@ class Template:
     def model(self) -> str:
         return TEMPLATE_PREFIX + self.id
 
-    @cached_property
-    def _minds_lines(self) -> bool:
-        return bool(self.blanks) or any(rules.is_guessed for rules in self.fields)
+    @property
+    def passed(self) -> int:
+        return max((tally.passed for tally in self.tallies.values()), default=0)
 
     def covers(self, position: str) -> bool:
         return not self.is_closed and self.stretch.holds(position)
@@ -93,7 +99,11 @@ class Template:
             record = assembled({path: one for path, (_, one) in found.items()}, self.blanks)
         except ValueError:
             return Reading(problem="the values of a list do not line up")
-        return Reading(record, look=partial(self._traits, page, found))
+        return Reading(
+            record,
+            variants=tuple(variant(rules, found.get(rules.path), page) for rules in self.fields),
+            look=partial(self._traits, page, found),
+        )
 
     def _traits(self, page: Page, found: dict[Path, tuple[int, Found]]) -> Iterator[Trait]:
         for rules in self.fields:
@@ -101,7 +111,9 @@ class Template:
                 yield from field_traits(rules, *found[rules.path], page)
             else:
                 yield absence_trait(rules, page)
-        yield from page_traits(page, self.landmarks, self._minds_lines)
+        # Any line may hold the cue to a value, or a value that no rule has found.
+        minds_lines = len(found) < len(self.fields) or any(rules.is_guessed for rules in self.fields)
+        yield from page_traits(page, self.landmarks, minds_lines, not all(rules.rules for rules in self.fields))
 
     def failures_on(self, sample: Sample, reading: Reading | None = None) -> tuple[str, ...] | None:
         """The fields on which it differs from the answer, or None where it cannot read the page."""
@@ -111,18 +123,29 @@ class Template:
     def explains(self, sample: Sample) -> bool:
         return self.covers(sample.position) and self.failures_on(sample) == ()
 
-    def check(self, samples: Sequence[Sample], held_out: bool) -> dict[str, Check]:
-        """By id, the checks that these answers make. It is not at fault on a page that it would have doubted."""
+    def check(
+        self, samples: Sequence[Sample], held_out: bool, of_another_time: Container[str] = ()
+    ) -> dict[str, Check]:
+        """By id, the checks that these answers make.
+
+        It is not at fault on a page that it would have doubted, unless a withdrawn template read that one right.
+        """
         read = [(sample, reading := self.read(sample.page), self.failures_on(sample, reading)) for sample in samples]
         for sample, reading, failed in read:
             if failed == () and self.covers(sample.position):
                 traits = (trait for trait in reading.traits if held_out or trait.kind is not Kind.RULE)
                 self.shape.add_right(traits, sample.page.marks)
+        known = dict(self.blanks)
+        blanks = blanks_in([sample.record for sample, _, failed in read if failed == ()])
+        self.blanks = sorted(
+            [*self.blanks, *(one for one in blanks if one[0] not in known)], key=lambda one: len(one[0])
+        )
         doubts = Doubts(self.shape)
         checks = {
-            sample.id: Check(sample.position, failed, held_out)
+            sample.id: Check(sample.position, failed, held_out, reading.variants)
             for sample, reading, failed in read
-            if failed is not None and (not failed or doubts.allow_trial(reading.traits, sample.page.marks))
+            if failed is not None
+            and (not failed or sample.id in of_another_time or doubts.allow_trial(reading.traits, sample.page.marks))
         }
         self.checks += checks.values()
         self._judge()

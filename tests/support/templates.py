@@ -11,6 +11,7 @@ from pagemill.convert.html.settings import ConverterSettings
 from pagemill.templates.layout import Layout
 from pagemill.templates.layouts import layout_of, new_cores
 from pagemill.templates.planner import Planner
+from pagemill.templates.records import differing
 from pagemill.templates.template import Sheet
 
 
@@ -45,11 +46,11 @@ class Crawl:
 
     def _partition(self, sheets, ends_crawl):
         self.cores += new_cores([sheet.page.marks for sheet in sheets], self.cores)
-        groups = defaultdict(list)
+        groups, keys = defaultdict(list), sorted({key for answer in self.answers for key in answer} - {"no_record"})
         for sheet in sheets:
             groups[layout_of(sheet.page.marks, self.cores)].append(sheet)
         for number, group in groups.items():
-            layout = self.layouts.setdefault(number, Layout("site", number))
+            layout = self.layouts.setdefault(number, Layout("site", number, keys))
             planner, ids = Planner(group, lambda record: True, ends_crawl), []
             while not planner.is_done:
                 ids = planner.step(layout, {id_: self.answers[int(id_)] for id_ in ids})
@@ -62,7 +63,7 @@ class Crawl:
 
     def wrong(self, records):
         """The pages that were served another record than the right one."""
-        return [int(id_) for id_, one in self.served.items() if one.record != records[int(id_)]]
+        return [int(id_) for id_, one in self.served.items() if differing(one.record, records[int(id_)])]
 
 
 def with_sites(box, pages, answers=None, name="crawl.jsonl", **dataset):

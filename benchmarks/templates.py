@@ -1,0 +1,147 @@
+"""What templates ask and get right, through `pagemill run`.
+
+books DIR    a labelled site, with its labels as the simulator's answers, and again with a tenth of them wrong
+shops        ten made-up shops, shuffled, in one of which the old price takes the price's place halfway
+model DIR    a real model on some of that site's pages, with templates off and then on. It resumes in --keep
+speed        pages a second with templates on and off, with the simulator at a real GPU's speed
+"""
+
+import argparse
+import json
+import random
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from benchmarks.harness import SIMULATOR, pagemill, write_project
+from benchmarks.tools.make_sites import SHOP_SCHEMA, MadePage, crawl, prose, with_slips
+
+SHOPS = [f"shop{style}" for style in range(10)]
+BOOK_FIELDS = ["title", "author", "isbn_13", "publisher", "publication_date"]
+BOOK_SCHEMA = {
+    "type": "object",
+    "properties": {name: {"type": "string"} for name in BOOK_FIELDS},
+    "required": BOOK_FIELDS,
+    "additionalProperties": False,
+}
+
+
+def run(folder: Path, pages: list[MadePage], server: dict[str, Any], dataset: dict[str, Any]) -> float:
+    """Gives the seconds that the whole command took."""
+    write_project(folder, server, {"source": "pages.jsonl", "templates": True} | dataset)
+    lines = (json.dumps({"url": page.url, "html": page.html}) + "\n" for page in pages)
+    if not (folder / "pages.jsonl").exists():
+        (folder / "pages.jsonl").write_text("".join(lines))
+    started = time.monotonic()
+    try:
+        pagemill(folder, "run")
+        return time.monotonic() - started
+    finally:
+        pagemill(folder, "server", "stop")
+
+
+def simulated(folder: Path, pages: list[MadePage], speed: float, slips: float = 0) -> dict[str, Any]:
+    folder.mkdir(parents=True)
+    answers = zip((page.marker for page in pages), with_slips([page.record for page in pages], slips), strict=True)
+    (folder / "answers.json").write_text(json.dumps(dict(answers)))
+    flags = {"speed": speed, "answers": folder / "answers.json", "log": folder / "sim.log"}
+    return {"model": "m", "command": SIMULATOR, "args": [f"--sim-{name}={value}" for name, value in flags.items()]}
+
+
+def requests(folder: Path) -> int:
+    return sum(json.loads(line)["event"] == "request" for line in (folder / "sim.log").read_text().splitlines())
+
+
+def rows(folder: Path, table: str) -> list[dict[str, Any]]:
+    return pq.read_table(folder / "store" / "pages" / table).to_pylist()
+
+
+def accuracy(folder: Path, accepted: dict[str, dict[str, list[Any]]]) -> float:
+    """`accepted` has, by address and field, the values that count as right."""
+    records = {row["_url"]: row for row in rows(folder, "records")}
+    right = [records.get(url, {}).get(name) in own[name] for url, own in accepted.items() for name in own]
+    return round(sum(right) / len(right), 4)
+
+
+def labelled_books(site: Path) -> tuple[list[MadePage], dict[str, dict[str, list[Any]]]]:
+    gold = {row.pop("url"): row for row in map(json.loads, (site / "gold.jsonl").read_text().splitlines())}
+    pages = []
+    for page in pq.read_table(site / "pages.parquet").to_pylist():
+        record = {name: values[0] for name, values in gold[page["url"]].items()}
+        pages.append(MadePage(page["url"], record["isbn_13"], page["html"], record))
+    return pages, gold
+
+
+def books(folder: Path, options: argparse.Namespace) -> None:
+    pages, gold = labelled_books(options.site)
+    for slips in (0, 0.1):
+        own = folder / str(slips)
+        run(own, pages, simulated(own, pages, 50, slips), {"schema": BOOK_SCHEMA})
+        print(f"{slips:.0%} of answers wrong: {requests(own)} of {len(pages)} asked, {accuracy(own, gold)} right")
+
+
+def shops(folder: Path, options: argparse.Namespace) -> None:
+    pages, own = list(crawl(SHOPS, options.pages or 8000, changing="shop1")), folder / "shops"
+    run(own, pages, simulated(own, pages, 50), {"schema": SHOP_SCHEMA})
+    later = {page.url: {"price": [page.record["price"]]} for page in pages[len(pages) // 2 :] if "shop1." in page.url}
+    everything = {page.url: {name: [value] for name, value in page.record.items()} for page in pages}
+    print(f"{requests(own)} of {len(pages)} asked, {accuracy(own, everything)} of values right")
+    print(f"{accuracy(own, later)} of the changed shop's later prices right")
+
+
+def model(folder: Path, options: argparse.Namespace) -> None:
+    """The second run replays the first one's replies, so its time is the first one's for the pages that it asked."""
+    pages, gold = labelled_books(options.site)
+    pages, server = random.Random(0).sample(pages, options.pages or 200), {"model": options.model, "engine": "embedded"}
+    instruction = "Extract the book that this page sells. Give its title alone, with no author, binding or shop."
+    seconds: dict[str, float] = {}
+    for templates in (False, True):
+        dataset = {"schema": BOOK_SCHEMA, "instruction": instruction, "max_output_tokens": 160, "templates": templates}
+        shutil.rmtree(folder / "store", ignore_errors=True)
+        run(folder, pages, server, dataset)
+        asked = [row for row in rows(folder, "extractions") if row["attempts"]]
+        seconds = seconds or {row["id"]: row["latency_s"] for row in asked if not row["replayed"]}
+        spent = len(asked) * sum(seconds.values()) / max(len(seconds), 1)
+        right = accuracy(folder, {page.url: gold[page.url] for page in pages})
+        print(f"templates {templates}: {len(asked)} of {len(pages)} asked, {spent:.0f} s in the model, {right} right")
+
+
+def speed(folder: Path, options: argparse.Namespace) -> None:
+    """Pages of about 2,400 tokens. Off is given its steady rate, and on pays for its start-up and its report."""
+    pick, count = random.Random(0), options.pages or 8000
+    filler = [prose(pick) for _ in range(200)]
+    pages = [
+        MadePage(
+            page.url,
+            page.marker,
+            page.html.replace("<h2>Goes", "".join(pick.sample(filler, 17)) + "<h2>Goes"),
+            page.record,
+        )
+        for page in crawl(SHOPS, count)
+    ]
+    off, on, few = folder / "off", folder / "on", pages[: count // 12]
+    run(off, few, simulated(off, few, 1), {"schema": SHOP_SCHEMA, "templates": False})
+    steady = json.loads((off / "store/pages/report/report.json").read_text())["valid_per_s"]
+    rate = count / run(on, pages, simulated(on, pages, 1), {"schema": SHOP_SCHEMA})
+    print(f"off {steady:.1f} pages/s; on {rate:.1f}, with {requests(on)} of {count} asked: {rate / steady:.1f} times")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    benchmarks = {one.__name__: one for one in (books, shops, model, speed)}
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("site", type=Path, nargs="?", help="a folder with pages.parquet and gold.jsonl")
+    parser.add_argument("--pages", type=int)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--keep", type=Path, help="a folder to work in and leave")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmarks[options.benchmark]((options.keep or Path(scratch)).resolve(), options)
+
+
+if __name__ == "__main__":
+    main()
