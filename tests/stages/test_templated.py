@@ -1,11 +1,14 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from benchmarks.tools.make_sites import crawl
 from pagemill.capacity.savings import savings_in_words
 from pagemill.report.templates import templates_of
 from pagemill.report.totals import Totals
 from pagemill.stages.corrections import take_file
+from pagemill.stages.lapses import Positions
 from pagemill.stages.remaking import take_corrections
 from pagemill.stages.selection import unfinished
 from pagemill.stages.work import Work
@@ -24,7 +27,7 @@ def served(box):
 def test_concurrent_runs_share_lessons_and_a_silent_change_is_mended_before_the_run_ends(sandbox):
     pages = list(crawl(["shop0", "shop1"], 300, changing="shop1"))
     box = with_sites(sandbox, pages, partition_size=75)
-    assert "might be asked about as few as 62 of 300 pages" in savings_in_words(box.project, "pages")
+    assert "might be asked about as few as 60 of 300 pages" in savings_in_words(box.project, "pages")
     assert "Templates served" in box.cli("run")
     asked = len(box.asked())
     assert wrong(box, pages) == []
@@ -41,15 +44,26 @@ def test_concurrent_runs_share_lessons_and_a_silent_change_is_mended_before_the_
 
 
 def test_a_withdrawal_leaves_finished_partitions_for_the_schedule(sandbox):
-    pages = list(crawl(["shop1"], 100, changing="shop1"))
-    box = with_sites(sandbox, pages, partition_size=4)
+    pages = list(crawl(["shop1"], 80, changing="shop1"))
+    box = with_sites(sandbox, pages, partition_size=42)
     work = box.build()
-    lapsed = unfinished(work)
-    assert lapsed and len(lapsed) < 10
-    while unfinished(work):
-        box.build()
+    assert [entry.key for entry in unfinished(work)] == [min(work.plan.entries())]
+    assert unfinished(box.build()) == []
     assert wrong(box, pages) == []
-    assert len(box.asked()) <= 55
+    assert len(box.asked()) <= 44
+
+
+def test_a_run_that_dies_before_its_file_is_written_loses_no_lesson(sandbox, monkeypatch):
+    pages = list(crawl(["shop0"], 60))
+    box = with_sites(sandbox, pages)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Positions, "served", lambda *_: 1 / 0)
+        box.build()
+    asked = len(box.asked())
+    box.build()
+    assert wrong(box, pages) == []
+    assert len(box.asked()) - asked <= 6
+    assert {row["url"] for row in served(box)}.isdisjoint(page.url for page in pages if page.marker in box.asked())
 
 
 def test_templates_serve_tomorrows_crawl_and_turn_on_and_off_without_paying_again(sandbox):
