@@ -63,7 +63,7 @@ def templates_in_brief(found: dict[str, Any], most_sites: int | None = 5) -> lis
     return [
         f"Templates served {found['served']:,} items, and {asked}.{saved}",
         *(
-            f"{one['site']}: its pages go to the model because no rule gives `{name}`: {cause}."
+            f"{one['site']}: pages go to the model because no rule gives `{name}`: {cause}."
             for one in found["unlearned"][:most_sites]
             for name, cause in one["fields"].items()
         ),

@@ -1,5 +1,6 @@
 """All that is known of one layout of a site: its latest answers, and the templates that were learned from them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -44,7 +45,7 @@ class Layout:
         return any(template.explains(sample) for template in self.templates)
 
     def take(self, samples: Sequence[Sample]) -> dict[str, dict[str, Check]]:
-        """Checks every template against the model's answers, and learns from them. Gives each one's checks."""
+        """Checks every template against the model's answers, and keeps some to learn from. Gives each one's checks."""
         seen = {sample.markdown for sample in self.samples}
         distinct = {sample.markdown: sample for sample in samples if sample.markdown not in seen}
         samples = [overruled(sample, self.overrulings) for sample in distinct.values()]
@@ -53,10 +54,13 @@ class Layout:
         news = [sample for sample in samples if not self.explains(sample)]
         self.unexplained += len(news)
         self._keep(samples, news)
-        lost = any(template.is_closed for template in self.templates if template.id in checks)
-        if lost or (news and self.unexplained >= self.next_lesson):
-            self._learn()
+        if any(template.is_closed for template in self.templates if template.id in checks):
+            self.next_lesson = 0
         return checks
+
+    def learn_if_due(self) -> None:
+        if self.unexplained >= self.next_lesson:
+            self._learn()
 
     def take_corrections(self, corrections: Sequence[Correction]) -> None:
         """All that stand. A template that they refute is withdrawn, whatever the model says."""
@@ -89,14 +93,9 @@ class Layout:
             old = [sample for sample in self.samples if not self.explains(sample)]
             unexplained = [*old, *news][-(_MOST_UNEXPLAINED if self.open_templates else _MOST_SAMPLES) :]
             odd = {sample.id for sample in (*old, *news)}
-            others, room = (
-                [one for one in (*self.samples, *samples) if one.id not in odd],
-                _MOST_SAMPLES - len(unexplained),
-            )
-            kept = [
-                *(others if len(others) <= room else [*others[: room // 2], *others[len(others) - room // 2 :]]),
-                *unexplained,
-            ]
+            others = [sample for sample in (*self.samples, *samples) if sample.id not in odd]
+            half = (_MOST_SAMPLES - len(unexplained)) // 2
+            kept = [*others[:half], *others[max(len(others) - half, half) :], *unexplained]
         while len(kept) > FIRST_LESSON and sum(len(sample.markdown) for sample in kept) > _MOST_SAMPLE_CHARACTERS:
             kept.remove(max(kept, key=lambda sample: len(sample.markdown)))
         self.samples = kept
@@ -110,16 +109,18 @@ class Layout:
         # One template for all is best. Failing that, pages that no rule tells apart may differ in shape or in time.
         news.sort(key=lambda sample: sample.position)
         parts = [news] * (len(news) < len(current)) + [news[: len(news) // 2], news[len(news) // 2 :]]
-        for samples in (
-            (current, *(part for part in parts if len(part) >= FIRST_LESSON - 1)) if len(news) >= least else ()
-        ):
+        lessons = [current, *(part for part in parts if len(part) >= FIRST_LESSON - 1)] if len(news) >= least else []
+        for samples in lessons:
             lesson = learn(f"{self.site} {self.number} {self.made}", samples, self.templates, self.keys)
             if samples is current and not self.open_templates:
                 self.causes, self.is_hopeless = lesson.causes, lesson.is_hopeless
             if lesson.template and self._adopt(lesson.template, news, least, earlier):
                 self.fruitless_lessons, self.next_lesson = 0, self.unexplained + 1
                 return
-        self.fruitless_lessons += len(news) >= least
+        if self.open_templates and self.unexplained >= max(_MOST_UNEXPLAINED, self.asked / 2):
+            misread = Counter(name for sample in news for name in self.open_templates[-1].failures_on(sample) or ())
+            self.causes = {name: "the model takes it from no one place" for name, _ in misread.most_common(1)}
+        self.fruitless_lessons += bool(lessons)
         self.next_lesson = self.unexplained + 1 + self.fruitless_lessons**2 // 8
 
     def _adopt(self, template: Template, news: list[Sample], least: int, earlier: set[str]) -> bool:

@@ -64,6 +64,8 @@ class Planner:
         self._claimant.release(layout.claims)
         again = forced.union(layout.answered)  # A reply that is stored costs nothing.
         self._out = {id_: (self._waiting.pop(id_), None) for id_ in [*self._waiting] if id_ in again}
+        if self._waiting:  # A small site may never need a template.
+            layout.learn_if_due()
         doubted = self._sort(layout)
         for template in layout.open_templates:
             for sheet in self._audits(template, failures[template.id]):
@@ -175,6 +177,8 @@ class Planner:
         for reason, sheets in sorted(doubted.items(), key=lambda pair: (pair[0].words == _TRIAL, -len(pair[1]))):
             in_vain, is_unlearned = layout.in_vain.get(reason.key, 0), reason.words == _UNLEARNED
             count = max(reason.pages, in_vain * 2 // 3 if in_vain < _PATIENCE else 4 * in_vain)
+            if is_unlearned and len(sheets) > 20 * in_vain:  # Among so many, rounds cost more than answers.
+                count = max(count, 2 * in_vain)
             count *= 4 ** max(self._round - _PATIENT_ROUNDS, 0)
             if reason.words == _TRIAL:  # The pages that it doubts are a trial too.
                 count -= sum(len(few) for other, few in chosen if other.family.startswith(reason.family))

@@ -17,7 +17,7 @@ from pagemill.templates.shape import Doubts, Kind, Shape, Trait, absence_trait, 
 NO_RECORD = {"no_record": True}  # the record of a page that holds none
 LONGEST_PAGE = 200_000  # characters
 _MOST_CHECKS, _MOST_CHECKS_OUTSIDE = 300, 40
-_LEAST_FAILURES, _MOST_FAILED_SHARE, _MOST_FAILED_SHARE_OF_GUESSES = 3, 0.3, 0.22
+_LEAST_FAILURES, _MOST_FAILED_SHARE, _MOST_FAILED_SHARE_OF_GUESSES = 3, 0.3, 0.12
 
 
 @dataclass
@@ -170,8 +170,10 @@ class Template:
         trials = [check for check in inside if check.held_out]
         failures = Counter(name for check in trials for name in check.failed)
         guessed = {rules.name for rules in self.fields if rules.is_guessed}
+        # A judgement that is mostly the same fails more often than the model slips on what it reads.
+        slips = max((count for name, count in failures.items() if name not in guessed), default=0) / max(len(trials), 1)
         for name, count in failures.items():
-            most = _MOST_FAILED_SHARE_OF_GUESSES if name in guessed else _MOST_FAILED_SHARE
+            most = min(_MOST_FAILED_SHARE_OF_GUESSES + slips if name in guessed else 1, _MOST_FAILED_SHARE)
             if count >= _LEAST_FAILURES and count > most * len(trials):
                 return self.withdraw(f"the model disagreed on {name} in {count} of {len(trials)} pages")
         agreed = sum(not check.failed for check in trials)

@@ -67,6 +67,14 @@ def test_layouts_that_nothing_tells_apart_are_left_to_the_model():
     assert len(Crawl(texts, records).run().wrong(records)) <= 2
 
 
+@pytest.mark.parametrize("share", [0.5, 0.75])
+def test_a_judgement_is_not_served_for_being_mostly_the_same(share):
+    pick = random.Random(2)
+    texts, records = priced(lambda n, now, was: f"Price: ${now}")
+    records = [record | {"is_good": pick.random() < share} for record in records]
+    assert Crawl(texts, records).run().wrong(records) == []
+
+
 def test_audits_never_stop_and_a_record_that_fails_the_schema_is_not_served():
     texts, records = priced(lambda n, now, was: f"Price: ${now}", 1500)
     sheets = [Sheet(str(number), f"{number:05}", text) for number, text in enumerate(texts)]
