@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest
 
 .PHONY: install demo test lint test-model test-vllm test-surya test-scale-out test-package tesseract
-.PHONY: test-vllm-wheel test-ollama test-llama-cpp test-gpu test-helm
+.PHONY: test-vllm-wheel test-ollama test-llama-cpp test-gpu test-helm test-fine-tune
 
 install: .venv/.embedded tesseract
 
@@ -54,6 +54,10 @@ test-scale-out: .venv/.core
 test-helm: .venv/.core
 	scripts/install-helm.sh
 	$(PYTEST) -m helm tests/deploy
+
+test-fine-tune: install
+	$(BIN)/python -m pip install --quiet -c .venv/locked.txt trl
+	$(PYTEST) -m fine_tune tests/examples
 
 test-package: .venv/.core
 	$(PYTEST) -m package

@@ -167,5 +167,7 @@ class LabelledItems:
 
 def require_labels(items: LabelledItems, name: str) -> None:
     if not items.captures:
-        why = " ".join(items.notes[:1]) or "Name a file of labels in `gold`, or judge some values in `pagemill review`."
+        why = (
+            " ".join(items.notes[-1:]) or "Name a file of labels in `gold`, or judge some values in `pagemill review`."
+        )
         raise UsageError(f"`{name}` has no labelled item. {why}")

@@ -18,6 +18,8 @@ from pagemill.quality.moved import with_former_paths
 from pagemill.rows import ExtractionRow
 from pagemill.stages.labelled_rows import SIGNAL_COLUMNS, LabelledRows
 from pagemill.stages.scanning import modest_connection
+from pagemill.status import Status
+from pagemill.steps.steps import Steps
 from pagemill.store.columns import from_table
 from pagemill.store.dataset import DatasetStore
 from pagemill.tasks.base import ModelTask
@@ -42,6 +44,7 @@ class Labels:
 
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._store, self._dataset = project, DatasetStore(project, name), project.dataset(name)
+        self._steps = Steps(self._dataset, project.root)
         self._said: dict[str, Said] = {}
         self._audits: dict[str, tuple[str, _Values]] = {}  # by partition, with the stamp of its log
         self.gold: Gold | None = load_gold(project, name)
@@ -61,7 +64,15 @@ class Labels:
                 in_gold = {items[0]["id"] for _, items in matches}
                 own = ((alternatives(item["answers"]), item) for item in rows.answered() if item["id"] not in in_gold)
                 matches += [(Label({"answer": answers}), [item]) for answers, item in own if answers]
-        return scorer.score(matches)
+        return scorer.score([(label, list(map(self._finished, items))) for label, items in matches])
+
+    def _finished(self, item: Labelled) -> Labelled:
+        """Labels speak of the records as a user's steps leave them."""
+        if not (item["status"] == Status.VALID and (finisher := self._steps.finisher)):
+            return item
+        row = ExtractionRow(**{name: item[name] for name in ("id", "source", "url", "page", "capture_id")})
+        value = finisher.finish(row, self._task.value_of(item["output"])).value
+        return item | ({"status": Status.EMPTY} if value is None else {"output": self._task.output_of(value)})
 
     def said(self, item: Labelled) -> Said:
         """Of an item that has values."""

@@ -31,6 +31,9 @@ def preflight(project: Project, name: str) -> None:
     if dataset.ocr_server or (dataset.ocr != TESSERACT and dataset.input != "image"):
         check_ocr(dataset)
     Steps(project.dataset(name), project.root).check()
+    if dataset.before and not project.dataset(name).before:
+        unseen = f"it takes the text of {origin} from before its `before`; give it one too if that should apply"
+        logging.getLogger("pagemill").warning("%s: %s.", name, unseen)
     check_gold(project, name)
     if dataset.keep_columns and project.dataset(name).asks_model:
         names = [column.lower() for column in STAGES["records"].schema(project, name).names]

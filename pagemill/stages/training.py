@@ -31,7 +31,7 @@ from pagemill.tasks.items import Messages
 from pagemill.tasks.scoring import Score, grouped
 from pagemill.tasks.values.paths import leaves, without_indexes
 
-_IMAGES_AT_ONCE = 32
+_IMAGES_AT_ONCE = 8
 _NAMING = ("id", "source", "url", "capture_id", "page", "input_digest")
 
 
@@ -89,6 +89,9 @@ class TrainingSet:
         scratch = cache(lambda: bodies_of(work, key, captures))
         for pages in work.page_batches(key, without=["blocks", "words"]) if "markdown" in work.tables else [[]]:
             units = [unit for unit in self._pipeline.units(captures, pages) if unit.row.id in ids]
+            if not self._task.shows_images:
+                yield from units
+                continue
             for start in range(0, len(units), _IMAGES_AT_ONCE):
                 some = units[start:][:_IMAGES_AT_ONCE]
                 yield from run_async(self._pipeline.prepare_whole(some, lambda: scratch().by_id))
@@ -133,6 +136,8 @@ class TrainingSet:
         root = {"": deepcopy(value)}
         settled = [one.path for one in corrected.applied if one.settles] if corrected else []
         for score in (one for one in gold if one.errors):
+            if self._work.dataset.after:  # The label is of what `after` makes, and the model must write what it takes.
+                raise _LeftOut("at odds with gold")
             try:
                 path, label = ("", *self._fields.path(value, None, score.field)), score.expected[0]
                 if path[1:] not in settled:

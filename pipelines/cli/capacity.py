@@ -11,7 +11,6 @@ import typer
 
 from pagemill.errors import UsageError
 
-from . import evaluate
 from .options import JsonOption, ProjectOption, err, open_project, out
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from pagemill.capacity.gate import Comparison
 
 app = typer.Typer()
-app.add_typer(evaluate.app)
 _CHANGES_SHOWN = 50
 _MOST_IN_FLIGHT = 4096
 _VALUE_CHARACTERS = 100

@@ -31,6 +31,7 @@ COMMAND_MODULES = (
     "server",
     "oneliners",
     "ocr",
+    "evaluate",
     "capacity",
     "cost",
     "serve",

@@ -82,6 +82,8 @@ def _plain(value: Any) -> Any:
             return {str(key): _plain(item) for key, item in value.items()}
         case list() | tuple():
             return list(map(_plain, value))
+        case Decimal() if Decimal(repr(float(value))) != value:  # A reader of JSON would round it.
+            return str(value)
         case float() | Decimal():
             return float(value) if math.isfinite(value) else None
         case date() | time():

@@ -15,6 +15,7 @@ from benchmarks.harness import processes_in
 from pagemill.errors import ServerError, UsageError
 from tests.support import office
 from tests.support.scans import encoded, pdf, printed, text_at
+from tests.support.sources import http, record
 from tests.support.stepped import NAMED, echoing, reply_in, write_pages
 
 
@@ -82,6 +83,19 @@ def test_items_come_while_others_wait_and_leaving_the_loop_stops_the_work(sandbo
         first_is_out.set()
         assert [item.record["name"] for item in results] == list(map(str, range(40)))
     assert sum("Page 00" in str(body) for body in asked) == 1
+
+
+def test_a_revisit_has_the_text_of_its_original(sandbox):
+    page = http(b"<h1>Kettle</h1><p>It boils water.</p>")
+    visits = [record(page, "https://shop.example/a", "response", "WARC-Payload-Digest: sha1:A")]
+    for url, digest in (("b", "A"), ("c", "OTHER")):
+        visits.append(
+            record(http(b""), f"https://shop.example/{url}", "revisit", f"WARC-Payload-Digest: sha1:{digest}")
+        )
+    (sandbox.root / "crawl.warc").write_bytes(b"".join(visits))
+    a, b, c = pagemill.to_markdown(sandbox.root / "crawl.warc")
+    assert ("It boils water." in b.markdown, b.url, b.id != a.id) == (True, "https://shop.example/b", True)
+    assert c.status == "skipped"
 
 
 def test_ask_and_to_markdown(sandbox):

@@ -32,6 +32,13 @@ def test_cost_worked_out_by_hand(demand, an_hour, a_thousand):
     assert {level["demand"]: level["usd_per_1000"] for level in cost()["by_demand"]}[demand] == approx(a_thousand)
 
 
+def test_a_price_by_the_page_is_that_of_its_items_pages():
+    by_page = cost(pages_per_item=4, price_per_1000_pages=0.5)["break_even"]
+    assert by_page == cost(price_per_1000=2)["break_even"]
+    with pytest.raises(UsageError, match="not both"):
+        gather_figures({"price_per_1000": 1, "price_per_1000_pages": 1}, None, None, None)
+
+
 def test_every_constant_can_be_set():
     result = cost(years=2, upkeep_share=0.1, hours_per_month=360, pue=1.5, usd_per_kwh=0.2)
     assert result["hardware_usd_per_hour"] == approx(3 + 0.6)

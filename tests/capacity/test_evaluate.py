@@ -10,6 +10,7 @@ from pagemill.capacity.evaluate import evaluate
 from pagemill.capacity.gate import compare
 from pagemill.errors import UsageError
 from pagemill.stages.corrections import take_file
+from tests.support.scans import pdf, text_at
 from tests.support.stepped import by_page, echoing, reply_in, write_code, write_pages
 
 
@@ -68,6 +69,21 @@ def test_corrections_count_and_after_is_judged_on_stored_answers(sandbox, asked)
     variants = evaluate(sandbox.project, "pages")["variants"]
     assert [one["fields"] for one in variants.values()] == [{"name": 1, "price": 0}, {"name": 1, "price": 1}]
     assert (len(asked), files) == (20, {file: file.stat().st_mtime_ns for file in (sandbox.root / "store").rglob("*")})
+
+
+def test_questions_are_judged_by_their_own_answers_and_ocr_by_its_characters(sandbox):
+    (sandbox.root / "crawl/offer.pdf").write_bytes(pdf(text_at(72, 700, "Sold by Wren Ltd, on Monday.")))
+    (sandbox.root / "asked.csv").write_text(
+        "image,question,answer\ncrawl/offer.pdf,Who?,Wren\ncrawl/offer.pdf,When?,Monday\n"
+    )
+    (sandbox.root / "read.csv").write_text('file,text\ncrawl/offer.pdf,"Sold by Wren Inc, on Monday."\n')
+    with echoing(sandbox, lambda body: "Wren"):
+        sandbox.settings["datasets"] = {
+            "asked": {"task": "answer", "source": "asked.csv"},
+            "read": {"task": "ocr", "source": "crawl", "gold": "read.csv"},
+        }
+        asked, read = (evaluate(sandbox.project, name)["variants"]["base"] for name in ("asked", "read"))
+    assert (asked["fields"], asked["anls"], read["accuracy"]) == ({"answer": 0.5}, 0.5, pytest.approx(1 - 3 / 28))
 
 
 def test_with_labels_compare_judges_by_accuracy(sandbox, asked):

@@ -8,6 +8,10 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from tests.support.office import docx
+from tests.support.scans import pdf, text_at
+from tests.support.simulator import running_simulator
+
 pytestmark = [pytest.mark.package, pytest.mark.timeout(1200)]
 CHECKOUT = Path(__file__).parents[2]
 SHIPPED = {"pagemill": "", "assets": "assets/", "pipelines": "pipelines/", "resources": "resources/"}
@@ -21,6 +25,13 @@ from pagemill.tables.sql import connect
 project = load_project()
 build_defs(project).resolve_asset_graph()
 print(connect(project).sql("SELECT count(DISTINCT title) FROM pages.records").fetchall()[0][0])
+"""
+FIVE_LINES = """
+import pagemill, pydantic, sys
+class Product(pydantic.BaseModel):
+    title: str
+for item in pagemill.extract("crawl", Product, url=sys.argv[1], model="m"):
+    print(item.status, type(item.record).__name__)
 """
 
 
@@ -63,5 +74,10 @@ def test_it_installs_whole_and_runs(environment, clone, sandbox):
     assert "5 valid" in run(environment / "bin/pagemill", "run", cwd=sandbox.root)
     assert (sandbox.root / "store/pages/report/report.html").is_file()
     assert run(environment / "bin/python", "-c", DOCUMENTED_NAMES, cwd=sandbox.root) == "5\n"
+    (sandbox.root / "crawl/offer.pdf").write_bytes(pdf(text_at(72, 700, "The kettle costs 24.50.")))
+    (sandbox.root / "crawl/order.docx").write_bytes(docx("One kettle, please."))
+    (sandbox.root / "five_lines.py").write_text(FIVE_LINES)
+    with running_simulator(sandbox.log) as url:
+        assert run(environment / "bin/python", "five_lines.py", url, cwd=sandbox.root) == "valid Product\n" * 7
     run(environment / "bin/pagemill", "init", "new", cwd=sandbox.root)
     assert (sandbox.root / "new/pagemill.yaml").is_file()

@@ -13,6 +13,7 @@ from pagemill.stages.exports import source_of
 from pagemill.stages.training import TrainingSet
 from pagemill.store.export import spreadsheet
 from pagemill.store.export.files import write_file
+from tests.support.scans import pdf, text_at
 from tests.support.stepped import by_page, echoing, reply_in, write_code, write_pages
 
 
@@ -64,6 +65,16 @@ def test_latest_has_the_newest_record_of_each_address(sandbox, asked):
     sandbox.build()
     sandbox.cli("export", "pages", "--table", "latest", "--columns", "price, _stale", "--to", "latest.parquet")
     assert pq.read_table(sandbox.root / "latest.parquet").to_pydict() == {"price": [2, 3], "_stale": [False] * 2}
+
+
+@pytest.mark.parametrize("keys", [{"input": "both"}, {"task": "answer", "questions": "What?", "schema": None}])
+def test_a_training_example_has_the_image_that_was_shown(sandbox, asked, keys):
+    (sandbox.root / "crawl/offer.pdf").write_bytes(pdf(text_at(72, 700, "One Kettle for 1 euro, while stocks last.")))
+    sandbox.dataset |= keys
+    sandbox.build()
+    [chat] = TrainingSet(sandbox.project, "pages")
+    assert chat[:-1] == asked[0]["messages"]
+    assert chat[-2]["content"][0]["type"] == "image_url"
 
 
 def test_training_examples_are_the_served_prompts_with_the_best_known_answers(sandbox):

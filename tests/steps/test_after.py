@@ -3,10 +3,15 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+from fastapi.testclient import TestClient
 
+from pagemill.capacity.preview import preview
 from pagemill.errors import UsageError
 from pagemill.stages.corrections import catch_up, take_file
+from pagemill.stages.labels import Labels
 from pagemill.stages.preflight import preflight
+from pagemill.web.service.app import create_app
+from pagemill.web.service.settings import ServiceSettings
 from tests.support.stepped import NAMED, by_page, write_code, write_pages
 
 TIDY = """
@@ -73,6 +78,22 @@ def test_after_changes_drops_doubts_and_fails_one_item_each_and_costs_no_request
     assert {row["name"] for row in sandbox.rows("records")} == {"Good", "Odd"}
     assert by_page(sandbox.rows("review")).keys() == {"broken"}
     assert len(asked) == 4
+
+
+def test_the_service_preview_and_the_reports_labels_see_what_after_leaves(sandbox, asked):
+    write_pages(sandbox, good={"name": "good", "price": 2})
+    write_code(sandbox, "steps.py", TIDY.replace(".upper()", '.replace("good", "fine")'))
+    (sandbox.root / "gold.csv").write_text("file,name\ncrawl/good.md,fine\n")
+    sandbox.dataset |= {"after": "steps.py:tidy", "gold": "gold.csv"}
+    sandbox.build()
+    assert [score.errors for score in Labels(sandbox.project, "pages").scores] == [0]
+    assert preview(sandbox.project, "pages", 1).items[0]["record"] == {"name": "fine", "price": 2}
+    with TestClient(create_app(sandbox.project, ServiceSettings()), "http://127.0.0.1") as client:
+        good, junk = (
+            client.post("/v1/extract/pages", json={"markdown": f'REPLY {{"name": "{name}", "price": 2}}'}).json()
+            for name in ("good", "junk")
+        )
+    assert (good["record"]["name"], good["evidence"][0]["quote"], junk["status"]) == ("fine", "good", "skipped")
 
 
 def test_after_sees_a_correction_and_cannot_change_it(sandbox, asked):

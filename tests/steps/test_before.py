@@ -127,7 +127,10 @@ def test_a_schedule_heeds_a_before_that_no_run_has_taken_up(sandbox, asked):
     ("datasets", "message"),
     [
         ({"pages": {"task": "answer", "questions": ["Who?"], "source": "crawl"}}, "shown images"),
+        ({"pages": {"schema": NAMED, "source": "crawl", "input": "image"}}, "shown images"),
+        ({"pages": {"schema": NAMED, "source": "crawl", "input": "both"}}, "shown images"),
         ({"pages": {"schema": NAMED, "source": "crawl", "ocr": "main"}}, "OCR server `main`"),
+        ({"pages": {"schema": NAMED, "source": "crawl", "ocr": "main", "ocr_mode": "markdown"}}, "OCR server `main`"),
         (
             {"scans": {"task": "ocr", "source": "crawl", "ocr": "main"}, "pages": {"schema": NAMED, "from": "scans"}},
             "OCR server `main`",

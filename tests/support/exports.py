@@ -24,8 +24,8 @@ PROPERTIES = {
 
 
 class Products:
-    def __init__(self, folder, properties=PROPERTIES, name="products"):
-        dataset = {"source": "crawl", "schema": {"type": "object", "properties": properties}}
+    def __init__(self, folder, properties=PROPERTIES, name="products", **more):
+        dataset = {"source": "crawl", "schema": {"type": "object", "properties": properties, **more}}
         settings = {"servers": {"main": {"model": "m"}}, "datasets": {name: dataset}}
         (folder / "pagemill.yaml").write_text(json.dumps(settings, ensure_ascii=False))
         self.project, self.name = load_project(folder), name

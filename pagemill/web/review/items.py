@@ -92,7 +92,8 @@ def _value(judging: Judging, path: Path, evidence: dict[tuple[int, str], Shown])
     said, shape = value_at(judging.said, path), fields.shape(path)
     row = evidence.get((index, field), {})
     # The table may not have a correction yet. The place of what the model said then shows what was wrong.
-    is_current = value is not None and row.get("value") == value_text(value)
+    is_tidied = bool(row) and not standing and value == said  # A user's step may have changed it in the table.
+    is_current = value is not None and (row.get("value") == value_text(value) or is_tidied)
     offered = [True, False] if shape and shape.kind is Kind.BOOLEAN else fields.choices(path)
     verdict = standing and standing.verdict
     sent_back = (one for one, _ in judging.before.sent_back if (one.index, one.field) == (index, field))
@@ -101,7 +102,7 @@ def _value(judging: Judging, path: Path, evidence: dict[tuple[int, str], Shown])
         "index": index,
         "field": field,
         "shared": fields.is_shared(path),
-        "kind": (shape.kind if shape else Kind.JSON).name.lower(),
+        "kind": (shape.kind if shape else Kind.JSON).name.lower().replace("decimal", "number"),
         "description": shape and shape.description,
         "choices": list(map(spelled, offered)),
         "value": shown(value),

@@ -44,6 +44,8 @@ class Handlers:
         self.links = {name: Link(project.server(name)) for name in project.settings.servers}
         self._root, self._metrics, self._schema_workers = project.root, metrics, Workers(2)
         self._pipelines = {name: _OnlinePipeline.of(project, name, self) for name in self.catalog.names("extract")}
+        for pipeline in self._pipelines.values():
+            pipeline.steps.check()
 
     async def close(self) -> None:
         await asyncio.gather(*(link.close() for link in self.links.values()))

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import psycopg2
 import pytest
@@ -39,6 +40,14 @@ def products(tmp_path):
     products.write("a", {"_id": "1", "name": "one"}, {"_id": "2", "name": "two"}, {"_id": "2", "_index": 1})
     products.write("b", {"_id": "3", "name": "three"})
     return products
+
+
+def test_chosen_columns_and_decimals(tmp_path, url, sql):
+    amount = {"title": "Price", "anyOf": [{"type": "number"}, {"type": "string"}]}
+    products = Products(tmp_path, {"name": TEXT, "price": amount}, title="Product")
+    products.write("a", {"_id": "1", "name": "one", "price": Decimal("12345678901234567.89")})
+    assert pagemill("export", "products", "--to", url, "--columns", "price", cwd=tmp_path).returncode == 0
+    assert [row[:-2] for row in sql("SELECT * FROM products")] == [("1", 0, Decimal("12345678901234567.89"))]
 
 
 def test_values_keep_their_types(tmp_path, url, sql):
