@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("receipts", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trainer", default=sys.executable, help="a Python that has TRL and peft")
-    parser.add_argument("--train", type=int, default=120)
+    parser.add_argument("--train", type=int, default=100)
     parser.add_argument("--held-out", type=int, default=40)
     arguments = parser.parse_args()
     labels = [json.loads(line) for line in (arguments.receipts / "gold.jsonl").read_text().splitlines()]

@@ -45,7 +45,8 @@ class Item(Generic[R]):
     _rows: list[dict[str, Any]] = field(repr=False, compare=False)  # as the records table would have them
 
     def _repr_html_(self) -> str:
-        place = ", ".join(filter(None, (self.url or self.source, self.page and f"page {self.page}", self.question)))
+        page = f"page {self.page}" if self.page else None
+        place = ", ".join(filter(None, (self.url or self.source, page, self.question)))
         head = f"<p><b>{_text(place)}</b>: {self.status}{_text(f' ({self.error})') if self.error else ''}</p>"
         is_listed = any(one.index for one in self.evidence)
         shown = zip(self.evidence[:_MOST_VALUES_SHOWN], self._excerpts, strict=False)

@@ -132,7 +132,8 @@ class LabelledItems:
         return bool(self._work) and self._work.definition.tables.get(table) == wanted[table]
 
     def _keys(self, table: str) -> list[str]:
-        return sorted({self._partitions.get(id_) for id_ in self.captures} & {*self._store.keys(table)})
+        keys = {key for id_, key in self._partitions.items() if id_ in self.captures}
+        return sorted(keys.intersection(self._store.keys(table)))
 
     def pages(self, project: Project, pipeline: Pipeline) -> list[PageRow]:
         """As this variant of the project reads them."""

@@ -105,9 +105,11 @@ class Finisher:
             raise self._after.gave(f"what no column holds, {error}") from error
         if isinstance(given, dict):
             self._warn_of_strays(cells.keys() - given.keys())
-        if record.instance is None or isinstance(result, type(record.instance)):
-            return Record(record.index, reply, None, None if record.instance is None else result)
-        return Record(record.index, reply, None, self._validated(reply)[0])
+        if record.instance is None:
+            return Record(record.index, reply)
+        if isinstance(result, dict) or not isinstance(result, type(record.instance)):
+            result = self._validated(reply)[0]
+        return Record(record.index, reply, None, result)
 
     def _warn_of_strays(self, added: set[str]) -> None:
         for name in added - {column.name for column in self.layout.columns} - self._strays:
