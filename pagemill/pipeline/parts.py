@@ -12,6 +12,7 @@ from pagemill.tasks.schema.merge import Found
 from pagemill.text import join_pages
 
 _MOST_PARTS = 500
+_PAGES_SEARCHED = 100  # back, for the header of a table
 
 
 async def split(budget: Budget, item: Item, max_tokens: int) -> tuple[list[str], bool]:
@@ -33,10 +34,9 @@ async def split(budget: Budget, item: Item, max_tokens: int) -> tuple[list[str],
 
 def with_pages(item: Item, pages: range) -> Item:
     """The part that shows these of an item's pages, with such text as goes with them."""
-    before, part = (
-        replace(item, pages=some) for some in (item.pages[: pages.start], item.pages[pages.start : pages.stop])
-    )
-    header = header_for(f"{before.shown_text}\n", part.shown_text) if pages.start else ""
+    part = replace(item, pages=item.pages[pages.start : pages.stop])
+    before = replace(item, pages=item.pages[max(0, pages.start - _PAGES_SEARCHED) : pages.start])
+    header = header_for(f"{before.shown_text}\n", part.shown_text) if before.pages else ""
     return replace(part, text=header + part.shown_text)
 
 

@@ -13,15 +13,18 @@ _CHECKBOX = re.compile(r"<input\b[^>]*\b(?:checkbox|radio)\b[^>]*>")
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.S)
 _FENCED = re.compile(r"\A```(?:markdown|md|html|text)?[ \t]*\n(.*?)\n?(?:```)?\Z", re.S | re.I)
 _OLMOCR_FRONT_MATTER = re.compile(r"\A---\nprimary_language:.*?\n---", re.S)
+_HTML = re.compile(r"<(?:!doctype|html|body|div|p|h[1-6])\b.*</(?:html|body|div|p|h[1-6]|table|ul|ol)>", re.S | re.I)
 _TABLE = re.compile(r"\s*(<table\b.*?(?:</table>|\Z))\s*", re.S | re.I)
 
 
 def page_markdown(reply: str) -> str:
-    """A vision model's Markdown, less what it wraps the page in. Many write a table as HTML."""
+    """A vision model's Markdown, less what it wraps the page in. Many write a table as HTML, and some all of it."""
     text = _THOUGHT.sub("", reply.encode(errors="replace").decode()).replace("\r\n", "\n").strip()
     if text.count("```") <= 2:
         text = _FENCED.sub(r"\1", text)
     text = _OLMOCR_FRONT_MATTER.sub("", text)
+    if _HTML.fullmatch(text.strip()) and "\n|" not in text and "\n#" not in text:
+        return to_markdown(text)
     return _TABLE.sub(lambda found: f"\n\n{to_markdown(found[1])}\n\n", text).strip()
 
 

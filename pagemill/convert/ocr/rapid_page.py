@@ -14,6 +14,7 @@ from pagemill.convert.page_text import Flag, PageText
 from pagemill.convert.pdf.order import regions
 from pagemill.convert.pdf.pieces import Piece
 
+_Rows = list[list[Piece]]
 # Scores of lines. Print in a script that it knows has 0.95 and more.
 _LEGIBLE, _SURE = 0.5, 0.85
 _MARGIN = 0.15  # of a line's height, that the detector leaves round it
@@ -39,11 +40,33 @@ def read_scan(page: int, raster: Raster, ink: Ink) -> PageText:
 def _in_order(lines: list[Line]) -> Iterator[Word]:
     """Columns of prose one after the other, and all else row by row, which keeps a price with its item."""
     by_piece = dict(zip(_levelled(lines), lines, strict=True))
-    for number, region in enumerate(regions([piece for row in _rows([*by_piece]) for piece in row], ())):
-        for place, row in enumerate(_rows(region)):
+    found = regions([piece for row in _rows([*by_piece]) for piece in row], ())
+    for number, column in enumerate(_whole_columns([_rows(region) for region in found if region])):
+        for place, row in enumerate(column):
             for line in (by_piece[piece] for piece in row):
                 for word, spaced in line.words:
                     yield Word((str(number), ""), str(place), word.box, 100 * line.score, word.text, spaced)
+
+
+def _whole_columns(parts: list[_Rows]) -> list[_Rows]:
+    """A picture or caption that juts into columns cuts them up. A part goes on with the one right above it."""
+    columns: list[_Rows] = []
+    for rows in parts:
+        over = next((column for column in reversed(columns) if _spaces(column[-1], rows[0])), None)
+        if over and min(_spaces(over[-1], rows[0])) < 0.8 and _width(rows) < 1.8 * _width(over):
+            over += rows
+        else:
+            columns.append(rows)
+    return columns
+
+
+def _spaces(upper: list[Piece], lower: list[Piece]) -> list[float]:
+    """Between the pieces that stand over one another, in heights of a line."""
+    return [abs(b.top - a.bottom) / a.size for a in upper for b in lower if a.gap_to(b) < 0]
+
+
+def _width(rows: _Rows) -> float:
+    return max(row[-1].right for row in rows) - min(row[0].left for row in rows)
 
 
 def _levelled(lines: list[Line]) -> Iterator[Piece]:
@@ -58,8 +81,8 @@ def _levelled(lines: list[Line]) -> Iterator[Piece]:
         yield Piece(line.text, x - wide, y - high, x + wide, y + high, 2 * min(high, 3 * wide))
 
 
-def _rows(pieces: list[Piece]) -> list[list[Piece]]:
-    rows: list[list[Piece]] = []
+def _rows(pieces: list[Piece]) -> _Rows:
+    rows: _Rows = []
     for piece in sorted(pieces, key=lambda piece: piece.middle):
         if not (rows and _joins(piece, rows[-1])):
             rows.append([])

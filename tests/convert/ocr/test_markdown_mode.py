@@ -56,6 +56,7 @@ async def test_one_request_gives_the_page(transcribed, prompt, sent):
         ("<think>Let me see.</think>\nFees", "Fees"),
         ("---\nprimary_language: en\nis_table: False\n---\nFees", "Fees"),
         ("```\na\n```\nand\n```\nb\n```", "```\na\n```\nand\n```\nb\n```"),
+        ("<h2>Fees</h2><p>Pay here.</p>", "## Fees\n\nPay here."),
         ("a < b \ud83d", "a < b ?"),
         (
             "Fees\n<table><tr><th>Boat</th><th>Fee</th></tr><tr><td>Petrel</td><td>4</td></tr></table>\nEnd",

@@ -4,10 +4,14 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from pagemill.convert.ocr.rapid import Line
+from pagemill.convert.ocr.rapid_page import _in_order
 from pagemill.convert.ocr.registry import check_ocr
+from pagemill.convert.page_text import Word
 from pagemill.convert.settings import ScanSettings
 from pagemill.errors import UsageError
 from pagemill.workers import ONE_THREAD
@@ -83,3 +87,16 @@ assert psutil.Process().num_threads() == 1
 assert not any("libGL" in one.path for one in getattr(psutil.Process(), "memory_maps", list)())
 """
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | ONE_THREAD)
+
+
+def test_columns_that_a_caption_cuts_up_are_read_whole():
+    def line(text, left, right, row):
+        quad = np.array([(left, 0), (right, 0), (right, 24), (left, 24)], np.float32) + np.array([0, 24 * row])
+        return Line(quad, text, 1, [(Word(text, (left, 24 * row, right, 24 * row + 24)), True)])
+
+    texts = [[f"{side} column, line {row:02} of the page" for row in range(18)] for side in ("left", "right")]
+    inset = [100 * (5 <= row < 13) for row in range(18)]
+    lines = [line(text, 0, 400 - inset[row], row) for row, text in enumerate(texts[0])]
+    lines += [line(text, 440 + inset[row], 840, row) for row, text in enumerate(texts[1])]
+    read = [word.text for word in _in_order([*lines, line("Roofs", 360, 480, 7)])]
+    assert [text for text in read if text != "Roofs"] == texts[0] + texts[1]
