@@ -49,7 +49,7 @@ def write_store(root: Path, records: int, doubtful: float) -> None:
 
 
 def _partition(draw: np.random.Generator, doubtful: float) -> dict[str, dict[str, Any]]:
-    ids = [draw.bytes(16).hex() for _ in range(PARTITION_SIZE)]
+    ids = draw.bytes(16 * PARTITION_SIZE).hex(" ", 16).split()
     urls = [f"https://shop{site}.example/{id_[:12]}" for site, id_ in zip(draw.zipf(1.3, len(ids)), ids, strict=False)]
     said = [{name: f"{name} {id_[:8]}" for name in FIELDS} for id_ in ids]
     item = {"id": pa.array(ids), "source": pa.array(["crawl/a.warc.gz"] * len(ids)), "url": pa.array(urls)}
@@ -63,12 +63,13 @@ def _partition(draw: np.random.Generator, doubtful: float) -> dict[str, dict[str
         "confidence": pa.array(draw.random(len(owners))),
     }
     review = {name: column.filter(pc.less(evidence["confidence"], doubtful)) for name, column in evidence.items()}
-    review["reason"] = [f"low confidence: {one:.3f} is under {doubtful:g}" for one in review["confidence"].to_pylist()]
+    figures = pc.round(review["confidence"], 3).cast(pa.string())
+    review["reason"] = pc.binary_join_element_wise("low confidence:", figures, f"is under {doubtful:g}", " ")
     review["context"] = pc.binary_repeat(review["value"], 12)
     read = item | {"capture_id": ids, "status": ["ok"] * len(ids)}
     return {
         "captures": read,
-        "markdown": read | {"markdown": [" ".join(record.values()) * 100 for record in said]},
+        "markdown": read | {"markdown": pc.binary_repeat(pa.array([" ".join(record.values()) for record in said]), 20)},
         "extractions": read | {"status": ["valid"] * len(ids), "output": list(map(json.dumps, said))},
         "evidence": evidence,
         "review": review,

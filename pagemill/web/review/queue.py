@@ -7,10 +7,11 @@ from pagemill.quality.review import LAPSED
 from pagemill.rows import ReviewRow
 from pagemill.stages.scanning import site_of
 from pagemill.stages.upgrade import needs_upgrade
-from pagemill.store.sql import PARTITION, literal
+from pagemill.store.sql import PARTITION, literal, scan
+from pagemill.tasks.schema.text import storable
 from pagemill.web.review.desk import Desk, Row
 
-PLAIN_FIELD = r"regexp_replace(field, '\[\d+\]', '', 'g')"
+PLAIN_FIELD = r"if(contains(field, '['), regexp_replace(field, '\[\d+\]', '', 'g'), field)"
 _MOST_CHOICES = 500
 _MOST_FOUND = 100
 _SHOWN_CHARACTERS = 200
@@ -20,19 +21,41 @@ def doubts(desk: Desk, field: str, site: str, limit: int) -> Row:
     """Corrections that came back are first, then the least sure values, then the doubts about whole pages."""
     if not desk.store.keys("review") or needs_upgrade(desk.store):
         return {"entries": [], "total": 0}
-    chosen = {test: value for test, value in ((PLAIN_FIELD, field), (site_of("url"), site)) if value}
-    rows = f"FROM {desk.rows('review')} WHERE {' AND '.join(f'{test} = ?' for test in chosen) or 'true'}"
-    values = [*chosen.values()]
-    total = desk.query(f"SELECT count(*) AS total {rows}", values)[0]["total"]
-    urgency = f"CASE WHEN starts_with(reason, {literal(LAPSED)}) THEN -1 ELSE coalesce(confidence, 2) END"
-    taken = limit
+    where, taken = _chosen(field, site), limit
+    total = desk.query(f"SELECT count(*) AS total FROM {desk.rows('review')} WHERE {where}")[0]["total"]
     while True:
-        first = f"SELECT * EXCLUDE (filename), {PARTITION} AS partition {rows} ORDER BY {urgency}, id, index, field"
-        found = desk.query(f"{first} LIMIT {taken}", values)
+        found = _most_urgent(desk, where, taken)
         entries = _unanswered(desk, found)
-        if len(entries) >= limit or len(found) < taken:
+        if len(entries) >= limit or taken >= total:
             return {"entries": entries[:limit], "total": total - (len(found) - len(entries))}
         taken *= 4
+
+
+def _chosen(field: str, site: str) -> str:
+    tests = [f"{PLAIN_FIELD} = {literal(storable(field))}"] if field else []
+    if site:
+        name = literal(storable(site))
+        is_likely = "true" if " " in site else f"contains(lower(url), {name})"  # It spares most rows the pattern.
+        tests.append(f"if({is_likely}, {site_of('url')} = {name}, false)")
+    return " AND ".join(tests) or "true"
+
+
+def _most_urgent(desk: Desk, where: str, count: int) -> list[Row]:
+    """Their places first and then those rows, as all of a large table's text is too much to read."""
+    urgency = f"CASE WHEN starts_with(reason, {literal(LAPSED)}) THEN -1 ELSE coalesce(confidence, 2) END"
+    order, options = f"ORDER BY {urgency}, filename, file_row_number", ", filename = true, file_row_number = true"
+    every = scan(desk.store, "review", options=options)
+    places = desk.query(f"SELECT filename, file_row_number FROM {every} WHERE {where} {order} LIMIT {count}")
+    if not places:
+        return []
+    files = ", ".join(map(literal, {place["filename"] for place in places}))
+    wanted = ", ".join(f"({literal(place['filename'])}, {place['file_row_number']})" for place in places)
+    return desk.query(
+        f"""SELECT * EXCLUDE (filename, file_row_number), {PARTITION} AS partition
+        FROM read_parquet([{files}], hive_partitioning = false{options})
+        SEMI JOIN (VALUES {wanted}) wanted(filename, file_row_number) USING (filename, file_row_number)
+        WHERE {where} {order}"""
+    )
 
 
 def _unanswered(desk: Desk, found: list[Row]) -> list[Row]:
@@ -60,12 +83,16 @@ def choices(desk: Desk) -> dict[str, list[Row]]:
     if not desk.store.keys("review"):
         return {"fields": [], "sites": []}
 
-    def commonest(column: str, name: str) -> list[Row]:
-        each = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} GROUP BY 1"
-        ranked = f"SELECT {name} AS name, sum(doubts)::BIGINT AS doubts FROM ({each}) WHERE name NOT NULL GROUP BY 1"
-        return desk.query(f"{ranked} ORDER BY 2 DESC, 1 LIMIT {_MOST_CHOICES}")
+    def commonest(column: str, *coarser: str) -> list[Row]:
+        """Each step has fewer rows to work on than the one before."""
+        rows = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} GROUP BY 1"
+        for step in coarser:
+            rows = f"SELECT {step} AS {column}, sum(doubts)::BIGINT AS doubts FROM ({rows}) GROUP BY 1"
+        ranked = f"SELECT {column} AS name, doubts FROM ({rows}) WHERE name NOT NULL ORDER BY 2 DESC, 1"
+        return desk.query(f"{ranked} LIMIT {_MOST_CHOICES}")
 
-    return {"fields": commonest("field", PLAIN_FIELD), "sites": commonest("url", site_of("url"))}
+    sites = commonest("url", "'x://' || split_part(url, '/', 3)", site_of("url"))
+    return {"fields": commonest("field", PLAIN_FIELD), "sites": sites}
 
 
 def find(desk: Desk, text: str) -> list[Row]:

@@ -24,6 +24,7 @@ def test_a_verdict_leaves_the_queue_at_once_and_reaches_the_tables(invoices):
         assert len(entries) == 5 and entries == sorted(entries, key=lambda entry: entry["confidence"])
         assert {entry["field"] for entry in reviewer.queue(field="lines.amount")} == {"lines[2].amount"}
         assert reviewer.get("choices")["sites"][1] == {"name": "shop.example", "doubts": 1}
+        assert len(reviewer.queue(site="(no address)")) == 4 and reviewer.queue(limit=2) == entries[:2]
         [entry] = reviewer.queue(site="shop.example")
         assert "no number" in reviewer.judge(entry, "correct", text="much").json()["error"]
         assert reviewer.judge(entry, "correct", text="1.234").ok

@@ -42,7 +42,7 @@ function factsOn(item, value, reason, undoVerdict) {
     const said = value.said === value.value ? [] : ["The model said ", quoted(value.said), ". "];
     facts.push(fact(`judged ${verdict.kind}`, `${VERDICTS[verdict.kind]}${verdict.audit ? " in an audit" : ""}. `, ...said, undo));
   } else if (reason) {
-    facts.push(fact("doubt", sentence(reason)));
+    facts.push(fact("doubt", sentence(reason.replace(/: [\d.]+ is under [\d.]+$/, "")))); // The chip has the figure.
   }
   const isUnplaced = item.has_text && value.start == null && value.value != null && value.kind !== "list";
   if (isUnplaced && !verdict && !reason?.startsWith("not found")) facts.push(fact("", "No quote was found for it."));
