@@ -88,8 +88,8 @@ def choices(desk: Desk) -> dict[str, list[Row]]:
         rows = f"SELECT {column}, count(*) AS doubts FROM {desk.rows('review')} GROUP BY 1"
         for step in coarser:
             rows = f"SELECT {step} AS {column}, sum(doubts)::BIGINT AS doubts FROM ({rows}) GROUP BY 1"
-        ranked = f"SELECT {column} AS name, doubts FROM ({rows}) WHERE name NOT NULL ORDER BY 2 DESC, 1"
-        return desk.query(f"{ranked} LIMIT {_MOST_CHOICES}")
+        ranked = f"SELECT {column} AS name, doubts FROM ({rows}) ORDER BY 2 DESC, 1"
+        return [row for row in desk.query(f"{ranked} LIMIT {_MOST_CHOICES}") if row["name"]]
 
     sites = commonest("url", "'x://' || split_part(url, '/', 3)", site_of("url"))
     return {"fields": commonest("field", PLAIN_FIELD), "sites": sites}

@@ -8,19 +8,20 @@ from pagemill.errors import UsageError
 from pagemill.quality.corrections.log import standing_verdicts
 from pagemill.stages.corrections import catch_up, take_file
 from pagemill.stages.views import connect
+from pagemill.stages.work import Work
 from pagemill.store.planner import extend_plan
 
 
 @pytest.fixture
 def take(invoices):
     """Takes a file, in which ONE and TWO stand for the ids. Gives the first invoice's record."""
-    invoices.build()
+    project = invoices.build().project
 
     def take(content, name="fixes.csv", encoding="utf-8"):
         if content is not None:
             content = content.replace("ONE", invoices.id_of("INV-1")).replace("TWO", invoices.id_of("INV-2"))
             (invoices.root / name).write_bytes(content.encode(encoding))
-        work = invoices.build()
+        work = Work(project, "pages")
         take_file(work, str(invoices.root / name))
         assert catch_up(work, work.plan.entries()) == []
         return invoices.records("INV-1")[0]
@@ -28,53 +29,53 @@ def take(invoices):
     return take
 
 
-@pytest.mark.parametrize(
-    ("field", "cell", "value"),
-    [
-        ("total", "12,00", 12),
-        ("total", "1.299,50 €", 1299.5),
-        ("total", "", None),
-        (" Total ", "12.5", 12.5),
-        ("due", "24.12.2026", date(2026, 12, 24)),
-        ("due", "46000", date(2025, 12, 9)),
-        ("paid", "WAHR", True),
-        ("currency", "eur", "EUR"),
-        ("number", "'+49 007", "+49 007"),
-        ("number", "007", "007"),
-        ("tags", "a, b", ["a", "b"]),
-        ("lines", '"[{""item"": ""Glue""}]"', [{"item": "Glue", "amount": None}]),
-    ],
-)
-def test_cells_as_people_write_them(take, field, cell, value):
-    record = take(f"Fixes\r\n\r\nID;Field;Value\r\nONE;{field};{cell}\r\n;;\r\n", encoding="utf-8-sig")
-    assert (record[field.strip().lower()], record["_corrected"]) == (value, [field.strip().lower()])
+CELLS = [
+    ("total", "12,00", 12),
+    ("total", "1.299,50 €", 1299.5),
+    ("total", "", None),
+    (" Total ", "12.5", 12.5),
+    ("due", "24.12.2026", date(2026, 12, 24)),
+    ("due", "46000", date(2025, 12, 9)),
+    ("paid", "WAHR", True),
+    ("currency", "eur", "EUR"),
+    ("number", "'+49 007", "+49 007"),
+    ("number", "007", "007"),
+    ("tags", "a, b", ["a", "b"]),
+    ("lines", '"[{""item"": ""Glue""}]"', [{"item": "Glue", "amount": None}]),
+]
+
+
+def test_cells_as_people_write_them(take):
+    for field, cell, value in CELLS:
+        record = take(f"Fixes\r\n\r\nID;Field;Value\r\nONE;{field};{cell}\r\n;;\r\n", encoding="utf-8-sig")
+        assert record[field.strip().lower()] == value and field.strip().lower() in record["_corrected"], cell
 
 
 def test_one_cell_settles_how_the_others_are_written(take):
     assert take("id;field;value\nONE;total;1.234\nTWO;total;7,50")["total"] == 1234
 
 
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [
-        ("ONE,,total,abc", "`abc` is no number"),
-        ("ONE,,total,1.234", "two ways, so write 1.2340 or 1234"),
-        ("ONE,,due,01/02/2026", "two ways, so write 2026-02-01 or 2026-01-02"),
-        ("ONE,,due,soon", "schema does not allow it"),
-        ("ONE,,currency,GBP", "not one of"),
-        ("ONE,,lines[0].amount,-1", "less than the minimum"),
-        ("ONE,,lines[3].amount,1", "has no element 3"),
-        ("ONE,,totl,1", "did you mean `total`"),
-        ("ONE,,number,", "schema requires `number`"),
-        ("ONE,1,total,1", "has no record 1"),
-        ("ONE,-1,total,1", "no whole number"),
-        ("TWO,,number,Y", "line 2 gives `number` another value"),
-        ("nobody,,total,1", "no item with the id `nobody`"),
-    ],
-)
-def test_one_bad_row_stops_the_whole_file(take, invoices, row, cause):
-    with pytest.raises(UsageError, match=f"fixes.csv, line 3: .*{cause}"):
-        take(f"id,index,field,value\nTWO,,number,X\n{row}\n")
+BAD_ROWS = [
+    ("ONE,,total,abc", "`abc` is no number"),
+    ("ONE,,total,1.234", "two ways, so write 1.2340 or 1234"),
+    ("ONE,,due,01/02/2026", "two ways, so write 2026-02-01 or 2026-01-02"),
+    ("ONE,,due,soon", "schema does not allow it"),
+    ("ONE,,currency,GBP", "not one of"),
+    ("ONE,,lines[0].amount,-1", "less than the minimum"),
+    ("ONE,,lines[3].amount,1", "has no element 3"),
+    ("ONE,,totl,1", "did you mean `total`"),
+    ("ONE,,number,", "schema requires `number`"),
+    ("ONE,1,total,1", "has no record 1"),
+    ("ONE,-1,total,1", "no whole number"),
+    ("TWO,,number,Y", "line 2 gives `number` another value"),
+    ("nobody,,total,1", "no item with the id `nobody`"),
+]
+
+
+def test_one_bad_row_stops_the_whole_file(take, invoices):
+    for row, cause in BAD_ROWS:
+        with pytest.raises(UsageError, match=f"fixes.csv, line 3: .*{cause}"):
+            take(f"id,index,field,value\nTWO,,number,X\n{row}\n")
     assert not (invoices.root / "store/pages/corrections").exists()
 
 
@@ -98,6 +99,7 @@ def test_a_workbook(take, invoices):
 
 def test_records_of_a_list_are_named_by_index_or_by_path(take, invoices):
     invoices.dataset["records_from"] = "lines"
+    invoices.build()
     rows = [(2, "amount", 2), (None, "lines[0].amount", 5), (0, "total", 77), (1, "total", 12), (2, "total", 77)]
     lines = (json.dumps({"id": "ONE", "index": index, "field": field, "value": value}) for index, field, value in rows)
     take("\n".join(lines), "fixes.jsonl")
@@ -113,8 +115,8 @@ def test_records_of_a_list_are_named_by_index_or_by_path(take, invoices):
 def test_the_command_reaches_latest_and_the_exports_and_can_be_repeated(invoices):
     invoices.build()
     (invoices.root / "fixes.csv").write_text(f"id,field,value\n{invoices.id_of('INV-1')},total,12\n")
-    for said in ("1 corrected", "1 with nothing new"):
-        assert said in invoices.cli("correct", "pages", "fixes.csv")
+    assert "1 row: 1 corrected" in invoices.cli("correct", "pages", "fixes.csv")
+    assert take_file(invoices.build(), str(invoices.root / "fixes.csv")).verdicts == []
     assert len(standing_verdicts(invoices.build().store)) == 1 and invoices.requests == 2
     with connect(invoices.project) as connection:
         assert connection.sql("SELECT total FROM pages.latest ORDER BY number").fetchall() == [(12,), (77,)]

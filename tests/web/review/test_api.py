@@ -3,11 +3,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
-
 from pagemill.project.loader import load_project
 from pagemill.quality.corrections.log import standing_verdicts
 from pagemill.stages.labels import Labels
+from pagemill.stages.views import connect
 from tests.support import scans
 from tests.support.invoices import Invoices
 from tests.support.reviewing import Reviewer, reviewing
@@ -139,23 +138,33 @@ def test_a_store_of_an_earlier_release_gets_its_evidence(tmp_path, monkeypatch):
     with reviewing(load_project(tmp_path)) as reviewer:
         wait_until(lambda: not reviewer.get("queue")["unmade"], pause_s=0.5)
         assert reviewer.judge(reviewer.get("draws", field="price")["entries"][0], "correct", text="8").ok
+        scanned = Reviewer(reviewer.url, "scans")  # It has pages, and no records.
+        [entry] = scanned.get("find", text="invoice")["entries"]
+        item = scanned.get("item", partition=entry["partition"], id=entry["id"])
+        place = {"partition": entry["partition"], "capture_id": item["capture_id"], "page": 1}
+        assert item["values"] == [] and "20417" in scanned.get("text", **place)
+        assert scanned.session.get(f"{scanned.api}/image", params=place).ok
+    with connect(load_project(tmp_path)) as connection:
+        assert connection.sql("SELECT price FROM pages.records WHERE _corrected NOT NULL").fetchall() == [(8,)]
 
 
-@pytest.mark.parametrize(
-    ("headers", "code"),
-    [
-        ({}, 200),
-        ({"Host": "shop.example"}, 403),
-        ({"Origin": "http://localhost:1"}, 403),
-        ({"Origin": "null"}, 403),
-        ({"Sec-Fetch-Site": "same-site"}, 403),
-        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
-    ],
-)
-def test_another_site_cannot_write(invoices, headers, code):
+CALLERS = [
+    ({}, 200),
+    ({"Host": "shop.example"}, 403),
+    ({"Origin": "http://localhost:1"}, 403),
+    ({"Origin": "null"}, 403),
+    ({"Sec-Fetch-Site": "same-site"}, 403),
+    ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 403),
+]
+
+
+def test_another_site_cannot_write(invoices):
     with reviewing(invoices.project) as reviewer:
         body = {"partition": "2026-01-01-000001", "token": "none"}
-        assert reviewer.session.post(f"{reviewer.api}/undo", json=body, headers=headers).status_code == code
+        for headers, code in CALLERS:
+            assert reviewer.session.post(f"{reviewer.api}/undo", json=body, headers=headers).status_code == code, (
+                headers
+            )
 
 
 def test_with_a_key_nothing_is_open_but_the_form(invoices):
