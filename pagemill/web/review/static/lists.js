@@ -51,7 +51,8 @@ class List {
   }
 
   rowOf(entry) {
-    const isValue = entry.index != null, mark = entry.confidence == null ? "" : confidenceChip(entry.confidence);
+    const isValue = entry.index != null && entry.field != null;
+    const mark = entry.confidence == null ? "" : confidenceChip(entry.confidence);
     const isBack = entry.reason?.startsWith("correction");
     return element(
       "li",
