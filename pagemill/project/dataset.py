@@ -46,7 +46,7 @@ class DatasetSettings(TaskSettings, SourceEntries):
         if self.where and not self.upstream:
             raise ValueError("`where` filters the dataset named in `from`, so add `from`")
         task = task_of(self)
-        if isinstance(task, ModelTask) and task.needs_schema and self.json_schema is None:
+        if task.needs_schema and self.json_schema is None:
             raise ValueError(f"task {self.task} needs a `schema`")
         for name, other in TASKS.items():
             for key in other.own_keys:
@@ -79,8 +79,7 @@ class DatasetSettings(TaskSettings, SourceEntries):
 
     @property
     def asks_model(self) -> bool:
-        """Whether it needs a `server`, and has extractions."""
-        return issubclass(TASKS[self.task], ModelTask)
+        return TASKS[self.task].asks_model
 
     @property
     def servers(self) -> list[str]:

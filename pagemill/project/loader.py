@@ -93,7 +93,7 @@ def _complete(file: YamlFile, name: str, dataset: dict[str, Any], servers: Any) 
             except UsageError as error:
                 raise file.error(("datasets", name, *place, "schema"), str(error)) from error
     task = TASKS.get(str(dataset.get("task")), ModelTask)
-    if issubclass(task, ModelTask) and isinstance(servers, dict) and len(servers) == 1:
+    if task.asks_model and isinstance(servers, dict) and len(servers) == 1:
         dataset.setdefault("server", next(iter(servers)))
 
 

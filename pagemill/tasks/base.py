@@ -33,6 +33,8 @@ class Task(ABC):
     wanted: ClassVar[Wanted] = Wanted.PAGES
     profile: str = "text"  # of its server, where that names none
     own_keys: ClassVar[tuple[str, ...]] = ()  # of the project file, which no other task may be given
+    asks_model: ClassVar[bool] = False  # whether it needs a `server`, and has extractions
+    needs_schema: ClassVar[bool] = False
     scorer_type: ClassVar[type[Scorer]]
 
     def __init__(self, settings: TaskSettings) -> None:
@@ -55,7 +57,7 @@ class ModelTask(Task):
     chain = ("captures", "markdown", "extractions", "records")
     status_table = "extractions"
     good = frozenset({Status.VALID, Status.NO_RECORD})
-    needs_schema: ClassVar[bool] = False
+    asks_model = True
     text_slot: ClassVar[str] = "markdown"  # where a prompt_template takes the item's text
     value_name: ClassVar[str] = "value"  # the column of a reply that is one value, and no object
     shows_images: bool = False
