@@ -132,9 +132,11 @@ def _with_part(whole: Any, path: Path, part: Any) -> Any:
     if part is None and value_at(whole, path) is None:
         return whole
     whole = deepcopy(whole)
-    holder: Any = value_at(whole, path[:-1])
-    last: Any = path[-1]
-    if not (isinstance(holder, dict) if isinstance(last, str) else isinstance(holder, list) and last < len(holder)):
-        raise Refused("a correction of the whole list or object has removed this value; undo that first")
-    holder[last] = part
+    match value_at(whole, path[:-1]), path[-1]:
+        case dict() as holder, str() as name:
+            holder[name] = part
+        case list() as holder, int() as index if index < len(holder):
+            holder[index] = part
+        case _:
+            raise Refused("a correction of the whole list or object has removed this value; undo that first")
     return whole
