@@ -1,7 +1,7 @@
 """The kinds of file that one call in a worker process reads whole. PDFs and images go page by page instead."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pagemill.convert.html.settings import ConverterSettings
@@ -15,6 +15,10 @@ from pagemill.status import Status
 class ReaderOptions:
     converter: ConverterSettings
     root: Path  # where a user's converter is found
+    readers: dict[Kind, "Reader"] = field(default_factory=lambda: READERS)  # A worker uses its caller's.
+
+
+Reader = Callable[[Body, ReaderOptions], list[PageText]]
 
 
 def _one_page(markdown: str, converter: str) -> list[PageText]:
@@ -51,7 +55,7 @@ def _mail(body: Body, options: ReaderOptions) -> list[PageText]:
 
 
 # Each imports its library late, as every worker loads this module.
-READERS: dict[Kind, Callable[[Body, ReaderOptions], list[PageText]]] = {
+READERS: dict[Kind, Reader] = {
     Kind.HTML: _html,
     Kind.MARKDOWN: _markdown,
     Kind.OFFICE: _office,
@@ -60,4 +64,4 @@ READERS: dict[Kind, Callable[[Body, ReaderOptions], list[PageText]]] = {
 
 
 def read_whole(options: ReaderOptions, body: Body) -> list[PageText]:
-    return READERS[body.kind](body, options)
+    return options.readers[body.kind](body, options)

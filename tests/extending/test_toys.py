@@ -1,11 +1,15 @@
-"""A new task, table or OCR backend is one module and one line of registration."""
+"""A new reader, OCR backend, table or task is one module and its registration. docs/extending.md shows each."""
 
 from pagemill.convert.ocr.registry import LOCAL_BACKENDS
+from pagemill.convert.readers import READERS
 from pagemill.report.build import build_report
+from pagemill.sources import media
 from pagemill.stages.registry import STAGES
+from pagemill.status import Status
 from pagemill.tables.sql import connect
 from pagemill.tasks.registry import TASKS
 from tests.extending.toy_ocr import SizeBackend
+from tests.extending.toy_reader import read_subtitles
 from tests.extending.toy_table import Lengths
 from tests.extending.toy_task import TopicTask
 from tests.support.scans import encoded, printed
@@ -30,6 +34,20 @@ def test_a_new_table_is_made_from_the_stored_ones_with_no_request(sandbox, monke
     with connect(sandbox.project) as connection:
         assert connection.sql("SELECT words FROM pages.lengths").fetchall() == [(4,)]
     assert (sandbox.asked(), work.definition.generation) == (["PAGE1X"], 1)
+
+
+def test_a_new_reader_takes_up_files_that_were_skipped(sandbox, monkeypatch):
+    (sandbox.root / "crawl/talk.srt").write_bytes(b"1\r\n00:00:01,000 --> 00:00:04,000\r\nPAGE1X costs\r\n12\r\n")
+    sandbox.build()
+    assert [row["status"] for row in sandbox.rows("markdown")] == ["skipped"]
+    monkeypatch.setitem(media._PAGE_ENDINGS, "srt", "application/x-subrip")
+    monkeypatch.setitem(media.KINDS, "application/x-subrip", "subtitles")
+    monkeypatch.setitem(READERS, "subtitles", read_subtitles)
+    sandbox.build(redo=[Status.SKIPPED])
+    assert [(row["markdown"], row["converter"]) for row in sandbox.rows("markdown")] == [
+        ("PAGE1X costs\n12", "subtitles")
+    ]
+    assert sandbox.asked() == ["PAGE1X"]
 
 
 def test_a_new_ocr_backend_reads_the_scans(sandbox, monkeypatch):
