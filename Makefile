@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest
 
-.PHONY: install demo test lint test-model test-vllm test-surya test-scale-out test-package tesseract
+.PHONY: install demo reference test lint test-model test-vllm test-surya test-scale-out test-package tesseract
 .PHONY: test-vllm-wheel test-ollama test-llama-cpp test-gpu test-helm test-fine-tune
 
 install: .venv/.embedded tesseract
 
 demo: install
 	$(BIN)/pagemill demo
+
+reference: .venv/.core
+	$(BIN)/python -m scripts.reference
 
 test: .venv/.core tesseract
 	$(PYTEST) -n 2 --dist loadgroup

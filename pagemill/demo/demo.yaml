@@ -1,4 +1,5 @@
 # The Pagemill demo. Its shops and products are made up.
+# yaml-language-server: $schema=pagemill.schema.json
 store: store
 
 servers:

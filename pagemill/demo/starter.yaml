@@ -1,5 +1,6 @@
+# yaml-language-server: $schema=pagemill.schema.json
 # A Pagemill project. Paths start from this file, and ${NAME} reads the environment.
-# docs/project-file.md lists every key.
+# Your editor completes the keys, and docs/reference/keys.md lists them all.
 
 store: store                    # a folder, or s3://bucket/prefix
 
@@ -16,7 +17,7 @@ servers:
 datasets:
   pages:
     task: extract               # or answer, or ocr
-    source: pages/              # HTML, WARC, PDF, scans, JSON Lines, CSV or Parquet: a file, folder, glob or URL
+    source: pages/              # web pages, archives, PDFs, scans, Office files, e-mail: a file, folder, glob or URL
     server: main
     instruction: Extract the title and the subject of this page.
     schema:                     # a JSON Schema, inline or as the name of a file; each property is a column
@@ -29,4 +30,5 @@ datasets:
     # partition_size: 1000      # items in each partition, roughly
     # min_valid_share: 0.9      # the run fails below this
     # gold: gold.jsonl          # labels to score against
+    # target_accuracy: 0.98     # review gets what the labels cannot show to be this accurate
     # schedule: "0 3 * * *"     # take up new captures, while `pagemill ui` runs

@@ -9,6 +9,7 @@ from pagemill.gateway.engines.defaults import default_model
 from pagemill.project.loader import FILE_NAME
 
 _BUNDLE = Path(__file__).parent.parent / "demo"
+JSON_SCHEMA = Path(__file__).with_name("pagemill.schema.json")  # of the project file; `make reference` writes it
 _DEMO_MARK = "# The Pagemill demo."
 
 
@@ -16,6 +17,7 @@ def _write(template: str, folder: Path) -> Path:
     models = {"text_model": default_model("extract")[0], "vision_model": default_model("answer", small=True)[0]}
     file = folder / FILE_NAME
     file.write_text(Template((_BUNDLE / template).read_text()).safe_substitute(models))
+    shutil.copyfile(JSON_SCHEMA, folder / JSON_SCHEMA.name)
     return file
 
 

@@ -46,11 +46,16 @@ def _check_writable(file: Path | None) -> None:
 def bench(
     dataset: _Dataset,
     server: _Server = None,
-    items: Annotated[int, typer.Option(min=1, help="The size of the sample.")] = 400,
-    out_file: Annotated[Path | None, typer.Option("--out", help="Default bench-DATASET-SERVER-TIME.json.")] = None,
+    items: Annotated[int, typer.Option(min=1, help="The size of the sample: at least 5 for each slot.")] = 400,
+    out_file: Annotated[
+        Path | None, typer.Option("--out", help="Where to save. Default bench-DATASET-SERVER-TIME.json.")
+    ] = None,
     project: ProjectOption = None,
 ) -> None:
-    """Measure the capacity of a server on a frozen sample, and save it as JSON."""
+    """Measure a server's speed on a fixed sample.
+
+    The result is saved as JSON, for `compare` and `cost`. No table is written.
+    """
     from pagemill.capacity.bench import run_bench
     from pagemill.store.files import write_whole
 
@@ -75,12 +80,17 @@ def bench(
 def tune(
     dataset: _Dataset,
     server: _Server = None,
-    values: Annotated[str | None, typer.Option(help="Such as 8,16,32. Default 4 to 128, to past the knee.")] = None,
+    values: Annotated[
+        str | None, typer.Option(help="To try, such as 8,16,32. Default from 4 to past the knee, up to 128.")
+    ] = None,
     items: Annotated[int | None, typer.Option(min=1, help="Items for each value. Default 8 a slot.")] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
-    """Sweep max_in_flight, and recommend the knee."""
+    """Find the best `max_in_flight` for a server.
+
+    It recommends the knee: the least value within 8% of the best rate. The project file is not changed.
+    """
     from pagemill.capacity.tune import run_tune
 
     words = (values or "").replace(",", " ").split()
@@ -104,11 +114,18 @@ def compare(
     control: Annotated[Path, typer.Argument(help="The bench file of the server in use.")],
     candidate: Annotated[Path, typer.Argument(help="The bench file of the server that would replace it.")],
     min_speedup: Annotated[float, typer.Option(min=0, help="The least ratio of valid items a second.")] = 1.05,
-    max_divergence: Annotated[float, typer.Option(min=0, max=1, help="From the control's predictions.")] = 0.005,
-    concurrency_tolerance: Annotated[float, typer.Option(min=0, max=1, help="Between alone and under load.")] = 0.05,
+    max_divergence: Annotated[
+        float, typer.Option(min=0, max=1, help="How far it may differ from the control.")
+    ] = 0.005,
+    concurrency_tolerance: Annotated[
+        float, typer.Option(min=0, max=1, help="The same, between alone and under load.")
+    ] = 0.05,
     as_json: JsonOption = False,
 ) -> None:
-    """Accept (exit 0) or refuse (exit 1) a candidate server, from two bench files."""
+    """Say whether a new server is faster and as good.
+
+    It reads two files of `pagemill bench`, and exits with 0 to accept the candidate or 1 to refuse it.
+    """
     from pagemill.capacity import gate
     from pagemill.capacity.benchfile import read_bench
 

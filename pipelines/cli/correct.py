@@ -18,7 +18,10 @@ def correct(
     file: Annotated[str, typer.Argument(help="CSV, XLSX or JSON Lines with id, field, value and optionally index.")],
     project: ProjectOption = None,
 ) -> None:
-    """Take corrections from a file, and bring the tables up to date with no request."""
+    """Take corrections from a spreadsheet.
+
+    If any row is wrong, none is applied. The tables are brought up to date, and no model is asked.
+    """
     loaded = open_project(project)
     loaded.dataset(dataset)
 

@@ -19,7 +19,7 @@ def cost(
     context: typer.Context,
     dataset: Annotated[str | None, typer.Argument(help="Take the capacity and backlog from its report.")] = None,
     bench: Annotated[Path | None, typer.Option(help="Take the capacity from this bench file.")] = None,
-    items_per_hour: Annotated[Figure, typer.Option(help="The capacity.")] = None,
+    items_per_hour: Annotated[Figure, typer.Option(help="The capacity, in valid items.")] = None,
     hardware_usd: Annotated[Figure, typer.Option(help="The price of the machine. Default 5000.")] = None,
     active_kw: Annotated[Figure, typer.Option(help="Its power at work. Default 0.7.")] = None,
     idle_kw: Annotated[Figure, typer.Option(help="Its power at rest. Default 0.1.")] = None,
@@ -34,13 +34,17 @@ def cost(
     ] = None,
     years: Annotated[Figure, typer.Option(help="The life of the hardware. Default 3.")] = None,
     upkeep_share: Annotated[Figure, typer.Option(help="Yearly upkeep, as a share of its price. Default 0.05.")] = None,
-    hours_per_month: Annotated[Figure, typer.Option(help="Default 720.")] = None,
+    hours_per_month: Annotated[Figure, typer.Option(help="The hours that it runs. Default 720.")] = None,
     pue: Annotated[Figure, typer.Option(help="The factor on power for cooling and losses. Default 1.3.")] = None,
-    usd_per_kwh: Annotated[Figure, typer.Option(help="Default 0.1.")] = None,
+    usd_per_kwh: Annotated[Figure, typer.Option(help="The price of power. Default 0.1.")] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
-    """What 1,000 items cost on your own hardware."""
+    """Say what 1,000 items cost on your hardware.
+
+    Flags come first, then --bench, then `cost` in the project file, then the dataset's report.
+    With flags alone it needs no project.
+    """
     from pagemill.capacity.figures import gather_figures
     from pagemill.report.cost import estimate
 

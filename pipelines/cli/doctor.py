@@ -25,7 +25,11 @@ def _has_project(path: Path | None) -> bool:
 
 @app.command()
 def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
-    """Say what this machine can run, what is missing, and whether the project can run here."""
+    """Say what this machine can run, and what it lacks.
+
+    It lists the GPUs, vLLM and its needs, the extras, Tesseract and the free disk. In a project it also checks
+    each server, the store and the local sources. It installs and starts nothing, and exits with 1 on a `problem`.
+    """
     from pagemill.doctor import examine
 
     findings = examine(open_project(project) if _has_project(project) else None)

@@ -25,7 +25,10 @@ def evaluate(
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
-    """Compare prompts and models by their accuracy on the labelled items. No table is written."""
+    """Compare prompts and models by their accuracy.
+
+    It runs the labelled items under each of the dataset's `variants`, and writes no table.
+    """
     from pagemill.api.progress import progress_bar
     from pagemill.capacity import evaluate as evaluation
     from pagemill.store.export.values import to_json

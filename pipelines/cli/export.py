@@ -8,7 +8,7 @@ import typer
 from pagemill.errors import UsageError
 from pagemill.text import counted, tally
 
-from .options import ProjectOption, open_project, out
+from .options import DatasetArgument, ProjectOption, open_project, out
 
 if TYPE_CHECKING:
     from pagemill.project.model import Project
@@ -19,7 +19,7 @@ app = typer.Typer()
 
 @app.command()
 def export(
-    dataset: Annotated[str, typer.Argument(help="A dataset of the project.")],
+    dataset: DatasetArgument,
     to: Annotated[
         str,
         typer.Option(
@@ -29,14 +29,17 @@ def export(
     table: Annotated[
         str | None, typer.Option(help="The dataset's table, or latest. Default records; for OCR, markdown.")
     ] = None,
-    columns: Annotated[str | None, typer.Option(help="Only these, in this order: name,price.")] = None,
+    columns: Annotated[str | None, typer.Option(help="Only these columns, in this order: name,price.")] = None,
     for_training: Annotated[bool, typer.Option("--for-training", help="Write chats for a fine-tune.")] = False,
     with_gold: Annotated[bool, typer.Option("--with-gold", help="Train on the items of `gold` too.")] = False,
     pg_table: Annotated[str | None, typer.Option(help="[SCHEMA.]NAME in Postgres. Default the dataset's name.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the Postgres table and make it anew.")] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Write a dataset's records to a file, upsert them into Postgres, or write them as training examples."""
+    """Write a table to a file or to Postgres.
+
+    It takes the finished partitions. In Postgres it updates only what has changed.
+    """
     from pagemill.stages.exports import source_of
     from pagemill.store.export.connection import is_postgres_url
     from pagemill.store.export.files import JSON_LINES, WRITERS, write_file

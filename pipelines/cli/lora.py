@@ -25,7 +25,11 @@ def merge_lora(
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the merged model.")],
     dtype: Annotated[_Dtype, typer.Option(help="The type of the saved weights; auto keeps the base's.")] = _Dtype.AUTO,
 ) -> None:
-    """Merge a LoRA adapter into its base model."""
+    """Merge a LoRA adapter into its base model.
+
+    It needs the `lora` extra, and memory for the whole model. OUT appears whole or not at all. It gets the
+    adapter's tokenizer and chat template, or else the base's. An adapter for other layers is refused.
+    """
     from pagemill.gateway.engines import lora
 
     lora.merge_lora(base, adapter, folder, dtype.value)

@@ -16,27 +16,27 @@ from .options import ProjectOption, err, is_verbose, show_notices, take_project
 
 COMMAND_MODULES = (
     "start",
+    "doctor",
+    "preview",
     "run",
     "ui",
-    "worker",
     "status",
     "report",
     "review",
     "correct",
     "sql",
     "export",
-    "preview",
     "templates",
-    "upkeep",
-    "server",
     "oneliners",
     "ocr",
+    "serve",
+    "server",
     "evaluate",
     "capacity",
     "cost",
-    "serve",
-    "doctor",
     "lora",
+    "upkeep",
+    "worker",
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -54,9 +54,14 @@ def _show_version(asked: bool) -> None:
 def _common(
     project: ProjectOption = None,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show tracebacks and Dagster's log.")] = False,
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
-    """Turn captured web pages, scans and PDFs into validated, typed Parquet."""
+    """Turn captured web pages, scans and documents into validated, typed Parquet.
+
+    To see it work, run `pagemill demo`. To start a project, run `pagemill init`, then `preview`, `run` and `sql`.
+    """
     take_project(project)
 
 

@@ -44,7 +44,9 @@ def ocr(
         typer.Option("--format", case_sensitive=False, help="JSON has the blocks. Default as --out ends, or markdown."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A file to write, or a folder for one file for each input.")] = None,
-    annotate: Annotated[bool, typer.Option("--annotate", help="Also save a picture of each page's blocks.")] = False,
+    annotate: Annotated[
+        bool, typer.Option("--annotate", help="Also save NAME.PAGE.blocks.png, with the blocks.")
+    ] = False,
     languages: Annotated[list[str] | None, typer.Option(help="Tesseract's codes, such as deu+eng.")] = None,
     password: Annotated[str | None, typer.Option(envvar="PAGEMILL_PDF_PASSWORD", help="For a locked PDF.")] = None,
     force_ocr: Annotated[bool, typer.Option("--force-ocr", help="Ignore the text layer of a PDF.")] = False,
@@ -54,7 +56,11 @@ def ocr(
     prompt: Annotated[str | None, typer.Option(help="What the model is asked, with --mode markdown.")] = None,
     project: ProjectOption = None,
 ) -> None:
-    """Read scans and PDFs, and print their text."""
+    """Print the text of scans and PDFs.
+
+    It needs a project only for --server, and exits with 1 if a page failed. An input of which no page was read
+    gets no file, except as JSON.
+    """
     import asyncio
 
     from pagemill.pipeline.ocr_files import find_files, is_folder, opened, read_files, save, save_pictures

@@ -45,7 +45,7 @@ def extract(
     fields: Annotated[
         str | None, typer.Option(help="In place of a schema: name,price:number,in_stock:boolean.")
     ] = None,
-    instruction: str | None = None,
+    instruction: Annotated[str | None, typer.Option(help="What to extract, in a sentence.")] = None,
     shown: Annotated[
         str | None, typer.Option("--input", help="What the model is shown of a PDF or scan: text, image or both.")
     ] = None,
@@ -54,7 +54,11 @@ def extract(
     url: _Url = None,
     engine: _Engine = None,
 ) -> None:
-    """Extract a record from each page, and print one line of JSON for each."""
+    """Extract records from files, with no project.
+
+    It prints a line of JSON for each item, with `source`, `url`, `status`, `error` and `record`. It stops the model
+    when it ends, and exits with 1 if an item failed.
+    """
     from pagemill import api
     from pagemill.steps.classes import plain
 
@@ -70,13 +74,16 @@ def extract(
 @app.command()
 def ask(
     image: Annotated[str, typer.Argument(help="An image or a PDF. Each page of a PDF is asked.")],
-    questions: Annotated[list[str], typer.Argument(metavar="QUESTION...")],
+    questions: Annotated[list[str], typer.Argument(metavar="QUESTION...", help="Each in quotes.")],
     model: _Model = None,
     url: _Url = None,
     engine: _Engine = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Ask about a page, and print the answer."""
+    """Ask about a scan or PDF, with no project.
+
+    It prints each answer, and with --json its confidence too. It exits with 1 if a question failed.
+    """
     from pagemill import api
     from pagemill.store.display import cell_text
 

@@ -19,8 +19,14 @@ if TYPE_CHECKING:
 
 ProjectOption = Annotated[
     Path | None,
-    typer.Option("--project", envvar="PAGEMILL_PROJECT", help="The project file, or its folder.", show_default=False),
+    typer.Option(
+        "--project",
+        envvar="PAGEMILL_PROJECT",
+        help="The project file, or its folder. Default the current folder.",
+        show_default=False,
+    ),
 ]
+DatasetArgument = Annotated[str, typer.Argument(help="A dataset of the project.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -7,7 +7,7 @@ import typer
 
 from pagemill.text import counted, printable_json
 
-from .options import JsonOption, ProjectOption, open_project, out
+from .options import DatasetArgument, JsonOption, ProjectOption, open_project, out
 
 app = typer.Typer()
 _SHOWN_CHARACTERS = 1500
@@ -15,14 +15,18 @@ _SHOWN_CHARACTERS = 1500
 
 @app.command()
 def preview(
-    dataset: str,
+    dataset: DatasetArgument,
     sample: Annotated[int, typer.Option(min=1, max=10_000, help="How many items to draw.")] = 5,
     seed: Annotated[int, typer.Option(help="Another seed draws another sample.")] = 0,
     full: Annotated[bool, typer.Option("--full", help="Show long texts whole.")] = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Try a random sample, and show its Markdown, messages and records. No table is written."""
+    """Try a dataset on a random sample.
+
+    It shows the Markdown, the exact messages and the record of each item, and projects the hours for all.
+    It writes no table and stores no reply.
+    """
     from pagemill.capacity.preview import preview as make_preview
     from pagemill.stages.preflight import preflight
 

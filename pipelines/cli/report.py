@@ -18,7 +18,10 @@ def report(
     show: Annotated[bool, typer.Option("--open", help="Open the report in a browser.")] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Rebuild a dataset's HTML report, and print its path."""
+    """Build a dataset's HTML report, and print its path.
+
+    It reads the finished partitions and the labels, and asks no model.
+    """
     loaded = open_project(project)
     loaded.dataset(dataset)
 

@@ -14,14 +14,17 @@ _DRAIN_S = 10
 def review(
     dataset: Annotated[str | None, typer.Argument(help="The dataset to open first.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 3100,
-    host: Annotated[str, typer.Option(help="Any address but loopback needs an API key.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="Where to listen. Any address but loopback needs an API key.")
+    ] = "127.0.0.1",
     api_key: Annotated[
-        str | None, typer.Option(envvar="PAGEMILL_API_KEY", help="Prefer the variable: others can read a command line.")
+        str | None,
+        typer.Option(envvar="PAGEMILL_API_KEY", help="Asked of every visitor. The variable keeps it from other users."),
     ] = None,
     show: Annotated[bool, typer.Option("--open", help="Open the pages in a browser.")] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Serve the pages on which a person checks, corrects and audits values."""
+    """Check, correct and audit values in a browser."""
     loaded, api_key = open_project(project), (api_key or "").strip() or None
     if dataset:
         loaded.dataset(dataset)

@@ -40,21 +40,32 @@ def run(
     project: ProjectOption = None,
     until: Annotated[Table | None, typer.Option(help="Stop after this table.")] = None,
     partition: Annotated[
-        str, typer.Option("--partition", "--day", help="Only the partitions whose keys begin so.")
+        str,
+        typer.Option(
+            "--partition", "--day", metavar="START", help="Only the partitions whose keys begin so, such as 2026-03-14."
+        ),
     ] = "",
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Ask again for timeouts and server errors.")
     ] = False,
     redo: Annotated[
-        list[str] | None, typer.Option(metavar="STATUS", help="Ask again for the rows with this status.")
+        list[str] | None,
+        typer.Option(metavar="STATUS", help="Ask again for the rows with this status, such as off_schema."),
     ] = None,
     where: Annotated[
-        str | None, typer.Option(metavar="SQL", help="Ask again for the rows that meet this condition.")
+        str | None, typer.Option(metavar="SQL", help="Ask again for the rows that meet this, such as 'price IS NULL'.")
     ] = None,
-    refresh: Annotated[bool, typer.Option("--refresh", help="Redo what another version of Pagemill made.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be done.")] = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Redo what another version of Pagemill, or of a converter, made.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what would be done, and change nothing.")
+    ] = False,
 ) -> None:
-    """Materialize what is missing or stale, through Dagster."""
+    """Make the tables, or bring them up to date.
+
+    It does only what is missing or has changed, so you can stop it and run it again. It needs no daemon.
+    """
     loaded = open_project(project)
     from pagemill.stages.preflight import preflight
     from pagemill.stages.request import RunRequest

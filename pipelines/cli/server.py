@@ -84,10 +84,12 @@ def _run_in_foreground(servers: list["Server"], host: str | None, port: int | No
 def start(
     name: _Name = None,
     host: Annotated[
-        str | None, typer.Option(help="The address to listen on. Any but 127.0.0.1 needs an `api_key`.")
+        str | None, typer.Option(help="Where to listen. Any but the default, 127.0.0.1, needs an `api_key`.")
     ] = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="The default is any free port.")] = None,
-    foreground: Annotated[bool, typer.Option("--foreground", help="Stay, and stop on Ctrl-C or SIGTERM.")] = False,
+    foreground: Annotated[
+        bool, typer.Option("--foreground", help="Show its log, and stop it on Ctrl-C or SIGTERM.")
+    ] = False,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -109,7 +111,7 @@ def start(
 
 @_commands.command()
 def stop(name: _Name = None, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Stop a server with all its processes, even while a run uses it."""
+    """Stop a server and free its GPU. A run that uses it stops too, and can be resumed."""
     from pagemill.gateway.lease import stop_in
     from pagemill.gateway.state import GatewayFolder
 

@@ -34,9 +34,14 @@ class Format(StrEnum):
 def sql(
     query: Annotated[str, typer.Argument(help="DuckDB SQL. Tables are named DATASET.TABLE.")],
     project: ProjectOption = None,
-    format_: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.TABLE,
+    format_: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="csv and json give every row, exactly.")
+    ] = Format.TABLE,
 ) -> None:
-    """Query the store."""
+    """Query the tables with SQL.
+
+    For example: pagemill sql "SELECT * FROM products.records LIMIT 10"
+    """
     import duckdb
 
     from pagemill.stages.views import connect

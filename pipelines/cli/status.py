@@ -87,7 +87,10 @@ def status(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show where each dataset and server stands."""
+    """Show where each dataset and server stands.
+
+    It gives progress, valid items a second, the time left, the stage that limits the rate, and the accuracy.
+    """
     from pagemill.gateway.lease import gateway_status
     from pagemill.report.standing import standing
 

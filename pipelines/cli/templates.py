@@ -7,14 +7,14 @@ import typer
 
 from pagemill.text import counted
 
-from .options import JsonOption, ProjectOption, open_project, out
+from .options import DatasetArgument, JsonOption, ProjectOption, open_project, out
 
 app = typer.Typer()
 
 
 @app.command()
-def templates(dataset: str, project: ProjectOption = None, as_json: JsonOption = False) -> None:
-    """Show each template that a dataset has learned, in words that a person can check."""
+def templates(dataset: DatasetArgument, project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Show the templates that a dataset has learned."""
     loaded = open_project(project)
     is_on = loaded.dataset(dataset).templates
     from pagemill.report.templates import templates_in_brief, templates_of

@@ -18,15 +18,18 @@ _WORKSPACE = b"load_from: [{python_module: {module_name: pagemill.pipelines.defi
 @app.command()
 def ui(
     project: ProjectOption = None,
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For Dagster's UI.")] = 3000,
     host: Annotated[
-        str, typer.Option(help="Dagster's UI has no login, so keep it on a trusted network.")
+        str, typer.Option(help="Where to listen. The UI has no login, so keep it on a trusted network.")
     ] = "127.0.0.1",
     review_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="For the reports and review pages: 3100, or else a free one.")
     ] = None,
 ) -> None:
-    """Start the Dagster UI and daemon on this project, with its reports and review pages."""
+    """Start Dagster's UI and daemon.
+
+    Schedules and sensors run while it does. It also serves the reports and the review pages.
+    """
     loaded = open_project(project)
     from pagemill.store.files import write_whole
     from pagemill.web.listening import listen

@@ -23,7 +23,10 @@ def generations(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List, restore or prune the tables of earlier definitions."""
+    """List, restore or delete earlier tables.
+
+    A change of schema, prompt or model keeps the tables from before it as a numbered generation.
+    """
     from pagemill.stages.definition import current_definition, pending_change
     from pagemill.store import generations as kept
 
@@ -68,10 +71,13 @@ def prune_replies(
 @app.command()
 def retire(
     datasets: _Names = None,
-    older_than_days: Annotated[int, typer.Option(min=0, help="By the day in the key; 0 takes today's too.")] = 30,
+    older_than_days: Annotated[int, typer.Option(min=0, help="Since they were planned; 0 takes today's too.")] = 30,
     project: ProjectOption = None,
 ) -> None:
-    """Take finished partitions out of Dagster, so that its UI stays quick. Their rows stay."""
+    """Take old, finished partitions out of the UI.
+
+    That keeps the UI quick. Their rows stay, and `pagemill run` still redoes them when asked.
+    """
     from ...assets.names import Names
     from ..home import open_instance
     from ..partitions import retire_partitions

@@ -19,7 +19,10 @@ def worker(
     project: ProjectOption = None,
     runs: Annotated[int, typer.Option(min=1, help="How many partitions it works on at a time.")] = 3,
 ) -> None:
-    """Execute the runs that the daemon hands out through `celery_broker_url`."""
+    """Work on the runs of another machine's UI.
+
+    It takes them from `celery_broker_url`. SIGTERM lets it finish those that it has.
+    """
     loaded = open_project(project)
     from ..home import open_instance
 
@@ -36,7 +39,10 @@ def execute(
     command: Annotated[list[str], typer.Argument(help="Such as: dagster-daemon run -w workspace.yaml")],
     project: ProjectOption = None,
 ) -> None:
-    """Run one of Dagster's own programs on this project's Dagster instance."""
+    """Run one of Dagster's own programs.
+
+    The program gets this project's Dagster instance: `pagemill exec dagster instance migrate`.
+    """
     loaded = open_project(project)
     program = shutil.which(command[0], path=os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()]))
     if program is None:

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import pytest
@@ -71,3 +72,5 @@ def test_the_demo_reads_its_pages_with_a_real_model(sandbox):
     assert report["statuses"] == {"valid": 6}
     assert report["quality"]["fields"]["price"] >= 5 / 6
     assert "KT-2041" in output and "20417" in output
+    assert re.search(r"price is [\d.]+, with confidence .*\n.*\d.*\n +\^+\n", output)
+    assert output.endswith(" review products --open --project demo\n")

@@ -1,0 +1,1 @@
+"""Writes the generated pages of docs/reference/, and the JSON Schema of the project file."""
