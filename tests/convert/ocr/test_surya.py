@@ -119,6 +119,11 @@ async def test_a_reply_that_loops_again_is_kept_and_flagged(surya):
     assert (page.status, page.flags, page.markdown.count("and so on")) == ("ok", ["repetition"], 40)
 
 
+async def test_a_short_loop_that_ends_by_itself_is_asked_again_and_flagged(surya):
+    dozen = said("<p>Corvid Mutual<br/>12 Weir Street<br/>Thirsk YO7 1AA</p>" * 12)
+    assert (await surya(layout("Text"), dozen, dozen))[0].flags == ["repetition"]
+
+
 async def test_a_page_over_the_cap_is_flagged(surya):
     page, _ = await surya(layout("Text", "Image", "Text", "Text"), said("a"), said("b"), max_blocks=2)
     assert (page.markdown, page.flags, len(page.blocks)) == ("a\n\nb", ["too_many_blocks"], 4)
