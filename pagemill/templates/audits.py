@@ -58,12 +58,14 @@ def hasten(template: Template, variants: Sequence[str] = (_ALL,)) -> None:
 
 def follow_ups(template: Template, pages: Sequence[Read], failure: Check) -> list[Sheet]:
     """The like pages next to one on which the model disagreed. They tell a slip from a change."""
+    if failure.is_invented and template.sees_inventions:
+        return []
     blamed = [variant for variant in failure.variants if variant.partition("\n")[0] in failure.failed]
     alike = [sheet for sheet, variants in pages if not set(blamed).isdisjoint(variants)]
     is_late = failure.position > template.origin
     outwards = alike if is_late else alike[::-1]
     beyond = [sheet for sheet in outwards if (sheet.position > failure.position) == is_late]
-    count = 2 if template.confidence > 0.9 else 1
+    count = 2 if sum(bool(check.failed) for check in template.checks) <= max(2, len(template.checks) / 6) else 1
     if len(beyond) < count:
         hasten(template, blamed)
     return [*beyond, *outwards[: len(outwards) - len(beyond)][::-1]][:count]

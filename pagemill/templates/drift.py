@@ -4,6 +4,7 @@ Pages are ordered by when they were captured, not by when they were asked about,
 once. So a change can lie before the pages that a template was learned from, as well as after them.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
@@ -20,6 +21,7 @@ class Check(NamedTuple):
     failed: tuple[str, ...]  # the fields on which the model disagreed
     held_out: bool  # whether the template was learned without this page
     variants: tuple[str, ...] = ()  # each begins with its field's name and a line break
+    is_invented: bool = False  # whether the values on which the model disagreed are nowhere in the page
 
 
 class Stretch(NamedTuple):
@@ -38,12 +40,15 @@ EVERYWHERE, NOWHERE = Stretch(), Stretch("~", "")
 def stretch_shown_good(checks: Sequence[Check], origin: str) -> tuple[Stretch, str | None]:
     """The stretch around `origin` that ends short of any run of failures, and the field that failed."""
     ordered = sorted(checks)
-    first, early = _edge([check for check in reversed(ordered) if check.position < origin], origin)
-    last, late = _edge([check for check in ordered if check.position > origin], origin)
+    inventions = Counter(name for check in checks if check.is_invented for name in check.failed).most_common()
+    # A model that invents values in several fields may do so in any, however well the first checks went.
+    least_share = min(inventions[1][1] / len(checks) * 1.5, 0.25) if len(inventions) > 1 else 0
+    first, early = _edge([check for check in reversed(ordered) if check.position < origin], origin, least_share)
+    last, late = _edge([check for check in ordered if check.position > origin], origin, least_share)
     return Stretch(first or EVERYWHERE.first, last or EVERYWHERE.last), late or early
 
 
-def _edge(outwards: list[Check], origin: str) -> tuple[str | None, str | None]:
+def _edge(outwards: list[Check], origin: str, least_share: float) -> tuple[str | None, str | None]:
     """A field is looked at in all the checks, and in those of each variant of it that has failed."""
     failed = {(name, "") for check in outwards for name in check.failed}
     failed |= {
@@ -57,7 +62,7 @@ def _edge(outwards: list[Check], origin: str) -> tuple[str | None, str | None]:
     for name, variant in failed:
         places = [place for place, check in enumerate(outwards) if not variant or variant in check.variants]
         failures = [name in outwards[place].failed for place in places]
-        if (start := _start_of_failures(failures)) is not None:
+        if (start := _start_of_failures(failures, least_share)) is not None:
             good = start - (_MARGIN if failures[start : start + 10].count(False) <= 1 else _WIDE_MARGIN)
             edges.append((places[good] if good >= 0 else -1, bool(variant), name))
     if not edges:
@@ -66,11 +71,11 @@ def _edge(outwards: list[Check], origin: str) -> tuple[str | None, str | None]:
     return outwards[place].position if place >= 0 else origin, name
 
 
-def _start_of_failures(failed: list[bool]) -> int | None:
+def _start_of_failures(failed: list[bool], least_share: float) -> int | None:
     failures = [index for index, one in enumerate(failed) if one]
     for count, end in enumerate(failures, 1):
         runs = [
-            (_evidence(count - before, end - start + 1, (before + 0.5) / (start + 10)), start)
+            (_evidence(count - before, end - start + 1, max((before + 0.5) / (start + 10), least_share)), start)
             for before, start in enumerate(failures[: max(count - _LEAST_FAILURES + 1, 0)])
             if end - start < _LONGEST_RUN
         ]

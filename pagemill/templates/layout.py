@@ -117,11 +117,17 @@ class Layout:
             if lesson.template and self._adopt(lesson.template, news, least, earlier):
                 self.fruitless_lessons, self.next_lesson = 0, self.unexplained + 1
                 return
-        if self.open_templates and self.unexplained >= max(_MOST_UNEXPLAINED, self.asked / 2):
-            misread = Counter(name for sample in news for name in self.open_templates[-1].failures_on(sample) or ())
-            self.causes = {name: "the model takes it from no one place" for name, _ in misread.most_common(1)}
+        if self.open_templates:
+            self.causes = self._misread(news)
         self.fruitless_lessons += bool(lessons)
         self.next_lesson = self.unexplained + 1 + self.fruitless_lessons**2 // 8
+
+    def _misread(self, news: list[Sample]) -> dict[str, str]:
+        """The field that is the cause, where many pages go to the model although there are templates."""
+        if self.unexplained < max(_MOST_UNEXPLAINED, sum(template.passed for template in self.templates) / 4):
+            return {}
+        failures = Counter(name for sample in news for name in self.open_templates[-1].failures_on(sample) or ())
+        return {name: "the model takes it from no one place" for name, _ in failures.most_common(1)}
 
     def _adopt(self, template: Template, news: list[Sample], least: int, earlier: set[str]) -> bool:
         rules = [(one.path, one.rules) for one in template.fields if one.rules]

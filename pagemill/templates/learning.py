@@ -52,6 +52,11 @@ class _Search:
         self.is_placed = [True] * len(pages)
         self.read = cache(lambda rule, index: rule.read(pages[index]))
 
+    @cached_property
+    def _has_few_values(self) -> bool:
+        values = [repr(self._one_value(answer)) for answer in self.answers if answer is not None]
+        return len(set(values)) <= max(3, len(values) // 2)
+
     def might_improve(self, rules: list[Rule]) -> bool:
         """Not where they miss only answers that are neither in their pages nor alike, which are the model's slips."""
         found = (first_found(rules, page) for page in self.pages)
@@ -62,7 +67,11 @@ class _Search:
         for index, answer in missed.items():
             self.is_placed[index] = isinstance(answer, list) or bool(places(answer, self.pages[index].text))
         return (
-            sum(self.is_placed[index] or times[repr(answer)] > 1 for index, answer in missed.items()) >= _LEAST_SUPPORT
+            sum(
+                self.is_placed[index] or (times[repr(answer)] > 1 and self._has_few_values)
+                for index, answer in missed.items()
+            )
+            >= _LEAST_SUPPORT
         )
 
     def propose(self, known: list[Rule]) -> None:
@@ -97,14 +106,14 @@ class _Search:
         ]
 
     def _cues(self, readers: list[Costs]) -> list[Costs]:
-        """Only for values that recur, in a field whose values are often not spelt out."""
+        """Only for values that recur, in a field of few values that are often not spelt out."""
         values = list(map(self._one_value, self.answers))
         times, given = Counter(values), sum(answer is not None for answer in self.answers)
         everywhere = Counter(rule for costs in readers for rule in costs)
         is_spelt = max(everywhere.values(), default=0) >= max(given - 1, _LEAST_SUPPORT)
         return [
             candidates.cues(page, self.path[-1] if self.path else "", value)
-            if value is not None and times[value] >= _LEAST_SUPPORT and not is_spelt
+            if value is not None and times[value] >= _LEAST_SUPPORT and not is_spelt and self._has_few_values
             else {}
             for page, value in zip(self.pages, values, strict=True)
         ]

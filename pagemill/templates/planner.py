@@ -88,7 +88,7 @@ class Planner:
         ]
         checks = layout.take(samples) if samples else {}
         layout.note_asked([*new])
-        agreed = {id_ for own in checks.values() for id_, check in own.items() if not check.failed}
+        agreed = {id_ for own in checks.values() for id_, check in own.items() if not check.failed or check.is_invented}
         for template in layout.templates:
             own, audited = checks.get(template.id, {}), [id_ for id_, (_, why) in new.items() if why == template.id]
             failures[template.id] = [one for one in own.values() if one.failed and template.covers(one.position)]

@@ -8,9 +8,10 @@ from typing import Any
 
 from pagemill.templates import TEMPLATE_PREFIX
 from pagemill.templates.drift import EVERYWHERE, NOWHERE, Check, Stretch, stretch_shown_good
+from pagemill.templates.forms import places
 from pagemill.templates.learning import FieldRules
 from pagemill.templates.page import Page
-from pagemill.templates.records import Path, assembled, blanks_in, differing, name_of
+from pagemill.templates.records import Path, assembled, blanks_in, differing, fields_of, name_of
 from pagemill.templates.rules import Found, first_found
 from pagemill.templates.shape import Doubts, Kind, Shape, Trait, absence_trait, field_traits, page_traits, variant
 
@@ -87,6 +88,10 @@ class Template:
     def passed(self) -> int:
         return max((tally.passed for tally in self.tallies.values()), default=0)
 
+    @property
+    def sees_inventions(self) -> bool:
+        return sum(check.is_invented for check in self.checks) >= _LEAST_FAILURES
+
     def covers(self, position: str) -> bool:
         return not self.is_closed and self.stretch.holds(position)
 
@@ -131,8 +136,11 @@ class Template:
         It is not at fault on a page that it would have doubted, unless a withdrawn template read that one right.
         """
         read = [(sample, reading := self.read(sample.page), self.failures_on(sample, reading)) for sample in samples]
+        invented = {sample.id for sample, _, failed in read if failed and self._is_invented(sample, failed)}
+        # Once the model is known to invent values, one more says nothing against a page's looks.
+        excused = invented if self.sees_inventions else set()
         for sample, reading, failed in read:
-            if failed == () and self.covers(sample.position):
+            if (failed == () or sample.id in excused) and self.covers(sample.position):
                 traits = (trait for trait in reading.traits if held_out or trait.kind is not Kind.RULE)
                 self.shape.add_right(traits, sample.page.marks)
         known = dict(self.blanks)
@@ -142,7 +150,7 @@ class Template:
         )
         doubts = Doubts(self.shape)
         checks = {
-            sample.id: Check(sample.position, failed, held_out, reading.variants)
+            sample.id: Check(sample.position, failed, held_out, reading.variants, sample.id in invented)
             for sample, reading, failed in read
             if failed is not None
             and (not failed or sample.id in of_another_time or doubts.allow_trial(reading.traits, sample.page.marks))
@@ -150,11 +158,22 @@ class Template:
         self.checks += checks.values()
         self._judge()
         for sample, reading, failed in read:
-            if failed and self.covers(sample.position):
+            if failed and sample.id not in excused and self.covers(sample.position):
                 # Of another field's looks, this page says nothing.
                 others = tuple(f"{rules.name}\n" for rules in self.fields if rules.name not in failed)
                 self.shape.add_wrong(trait for trait in reading.traits if not f"{trait.family}\n".startswith(others))
         return checks
+
+    def _is_invented(self, sample: Sample, failed: tuple[str, ...]) -> bool:
+        answers = fields_of(sample.record)
+        values = [
+            answers.get(rules.path)
+            for rules in self.fields
+            if rules.name in failed and rules.rules and not rules.is_guessed
+        ]
+        return len(values) == len(failed) and all(
+            isinstance(value, str | int | float) and not places(value, sample.page.text) for value in values
+        )
 
     def withdraw(self, cause: str) -> None:
         self.stretch, self.withdrawn_for = NOWHERE, cause

@@ -75,6 +75,15 @@ def test_a_judgement_is_not_served_for_being_mostly_the_same(share):
     assert Crawl(texts, records).run().wrong(records) == []
 
 
+def test_a_model_that_invents_a_tenth_of_all_values_costs_few_more_requests():
+    pick = random.Random(0)
+    texts, records = priced(lambda n, now, was: f"Price: ${now}", 600)
+    answers = [{key: value * 7 if pick.random() < 0.1 else value for key, value in one.items()} for one in records]
+    done = Crawl(texts, answers).run()
+    assert done.wrong(records) == []
+    assert len(done.asked) <= 70
+
+
 def test_audits_never_stop_and_a_record_that_fails_the_schema_is_not_served():
     texts, records = priced(lambda n, now, was: f"Price: ${now}", 1500)
     sheets = [Sheet(str(number), f"{number:05}", text) for number, text in enumerate(texts)]
