@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -31,8 +32,16 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _SOURCE = "memory://crawl/"
 
 
-def _listing(count: int) -> Iterator[SourceFile]:
-    return (SourceFile(f"{_SOURCE}{number:07}.html", 20_000, "1", 1e9) for number in range(count))
+def _faked_listing(count: int) -> AbstractContextManager:
+    def list_files(*_: Any, **__: Any) -> Iterator[SourceFile]:
+        return (SourceFile(f"{_SOURCE}{number:07}.html", 20_000, "1", 1e9) for number in range(count))
+
+    return patch("pagemill.store.planner.list_files", list_files)
+
+
+def _plan_in_a_run(folder: Path, count: int) -> None:
+    with _faked_listing(count):
+        build_defs(folder).resolve_job_def("pages_plan").execute_in_process(_QUIET, dg.DagsterInstance.get())
 
 
 def _cpu_s() -> float:
@@ -44,27 +53,23 @@ def _measure(count: int, folder: Path) -> dict[str, Any]:
     dataset = {"source": _SOURCE, "schema": SCHEMA, "watch": True}
     project = load_project(write_project(folder, {"model": "m"}, dataset))
     definitions, plan = build_defs(project), Plan(DatasetStore(project, "pages"))
-    sensor, job = definitions.resolve_sensor_def("pages_new_captures"), definitions.resolve_job_def("pages_plan")
+    sensor = definitions.resolve_sensor_def("pages_new_captures")
     ticks, asked, cursor, run = [], set(), None, None
-    with (
-        dg.instance_for_test() as instance,
-        patch("pagemill.store.planner.list_files", lambda *_, **__: _listing(count)),
-    ):
+    with dg.instance_for_test() as instance, _faked_listing(count):
         started, cpu_s = time.monotonic(), _cpu_s()
         while sum(entry.items for key, entry in plan.entries().items() if key in asked) < count:
             if run:
                 run.join(15)  # the sensor's interval
+                if run.is_alive() and not instance.get_runs_count():  # The daemon would have stored it at once.
+                    continue
             began = time.monotonic()
             context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions, cursor=cursor)
             result = sensor.evaluate_tick(context)
             ticks.append(time.monotonic() - began)
             cursor, requests = result.cursor, result.run_requests or []
             asked |= {request.partition_key for request in requests}
-            if any(request.job_name == job.name for request in requests):
-                time.sleep(1)  # The tick's own planner ends before the fork.
-                run = multiprocessing.get_context("fork").Process(
-                    target=job.execute_in_process, args=(_QUIET, instance)
-                )
+            if any(request.job_name == "pages_plan" for request in requests):
+                run = multiprocessing.get_context("spawn").Process(target=_plan_in_a_run, args=(folder, count))
                 run.start()
         if run:
             run.join()
