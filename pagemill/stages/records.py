@@ -49,12 +49,13 @@ class Records(Stage):
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
         task, captures = model_task_of(work.dataset), {row.id: row for row in work.rows("captures", key)}
         corrections, rows, doubts = corrected_items(task, work.store, key), [], []
+        finisher = work.steps.finisher
         for row in work.rows("extractions", key, without=["grounding"]):
             if row.status is Status.VALID:
                 capture = captures[row.capture_id]
                 head = record_head(row, capture)
                 corrected = corrections.get(row.id)
-                records, reasons = records_of(task, work.steps.finisher, row, capture, corrected)
+                records, reasons = records_of(task, finisher, row, capture, corrected)
                 doubts += ([row.id, *reason] for reason in reasons)
                 for index, cells in records.items():
                     changed = corrected and corrected.changed(index)

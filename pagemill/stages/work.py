@@ -57,7 +57,6 @@ class Work:
         self.project = pinned(project, name, self.definition)
         self.dataset = self.project.dataset(name)
         self.store = DatasetStore(project, name)
-        self.steps = Steps(self.dataset, project.root)
         self.plan = Plan(self.store)
         self.stages = stages_of(self.dataset)
         self.tables = tuple(self.stages)
@@ -74,6 +73,11 @@ class Work:
         """As the last report left it, so that all partitions are held to the same thresholds."""
         stored = stored_calibration(self.store, self.definition.tables["evidence"])
         return stored[0] if stored else Calibration(self.dataset.target_accuracy)
+
+    @property
+    def steps(self) -> Steps:
+        """As their files are now, for the review pages keep one Work for hours."""
+        return Steps(self.dataset, self.project.root)
 
     def owner(self, table: str) -> "Work":
         """The work that makes this table: for a dataset with `from`, captures and markdown are its origin's."""

@@ -63,7 +63,7 @@ def extract(
     from pagemill.steps.classes import plain
 
     statuses = set()
-    keys = {"instruction": instruction, "input": shown, "ocr": ocr} | _common(model, url, engine)
+    keys: dict[str, Any] = {"instruction": instruction, "input": shown, "ocr": ocr} | _common(model, url, engine)
     for item in api.extract(files, _schema(schema, fields), **keys):
         line = {name: getattr(item, name) for name in ("id", "source", "url", "status", "error")}
         print(printable_json(line | {"record": plain(item.record)}), flush=True)
