@@ -1,6 +1,7 @@
 """A dataset's labelled items: those of `gold`, questions with answers, and those on which people gave a verdict."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ from pagemill.status import RETRYABLE, Status
 from pagemill.store.columns import from_table
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import stored_definition
+from pagemill.store.planner import extend_plan
 from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.scoring import Label, Labelled
 from pagemill.tasks.values.labels import alternatives
@@ -79,7 +81,7 @@ class LabelledItems:
                 lambda row: row.id in judged or self._may_be_labelled(row), self._stored("captures", key)
             ):
                 found[row.id], self._partitions[row.id] = row, key
-        if self._matched(found)[1] or (has_own and not found):
+        if not found or (self._matched(found)[1] and self._has_unread_items()):
             spans = spans_of(self._project, self._project.origin(self._name))
             new = self._read(spans, lambda row: row.id not in found and self._may_be_labelled(row))
             found |= {row.id: row for row in new}
@@ -88,6 +90,13 @@ class LabelledItems:
         self.notes += [f"Nor for {len(unmatched) - 5:,} more."] * (len(unmatched) > 5)
         wanted = matched | judged
         self.captures = {id_: row for id_, row in found.items() if id_ in wanted or alternatives(row.answers)}
+
+    def _has_unread_items(self) -> bool:
+        """Without this, one misspelt label would have a whole crawl read again."""
+        if self._work is None or self._work.plan.entries().keys() - set(self._store.keys("captures")):
+            return True
+        with closing(extend_plan(self._project, self._name, write=False)) as new:
+            return next(new, None) is not None
 
     def _matched(self, found: dict[str, CaptureRow]) -> tuple[set[str], list[str]]:
         matches, unmatched = match_labels(self.labels, [as_labelled(row, row) for row in found.values()])

@@ -104,7 +104,7 @@ def test_questions_and_a_candidate_that_answers_differently(tmp_path, log, monke
     assert session.server_under_test(project, "data", "other").default_profile == "documents"
     monkeypatch.setattr(measure, "GpuMeter", lambda gpus: nullcontext(OneGpu))
     control, candidate = (run_bench(project, "data", name, 12) for name in ("main", "other"))
-    assert failed_verdicts(control, candidate) == ["same meaning"]
+    assert failed_verdicts(control, candidate) == ["as accurate"]  # The questions have their answers.
     assert [(one.before, one.after) for one in compare(control, candidate).changes] == [("PAGE3X", "something else")]
     assert (candidate.peak_gpu_memory_bytes, candidate.joules_per_item) == (5, 5)
 

@@ -71,6 +71,16 @@ def test_corrections_count_and_after_is_judged_on_stored_answers(sandbox, asked)
     assert (len(asked), files) == (20, {file: file.stat().st_mtime_ns for file in (sandbox.root / "store").rglob("*")})
 
 
+def test_labels_of_pages_that_came_after_the_run_are_found_and_a_stray_one_is_named(sandbox, asked):
+    sandbox.build()
+    write_pages(sandbox, late={"name": "late", "price": 50})
+    with (sandbox.root / "gold.csv").open("a") as gold:
+        gold.write("crawl/late.md,late,50\ncrawl/nowhere.md,lost,1\n")
+    result = evaluate(sandbox.project, "pages", ["base"])
+    assert (result["items"], len(asked)) == (13, 21)
+    assert result["notes"] == ["No item was found for the label on line 15 (crawl/nowhere.md)."]
+
+
 def test_questions_are_judged_by_their_own_answers_and_ocr_by_its_characters(sandbox):
     (sandbox.root / "crawl/offer.pdf").write_bytes(pdf(text_at(72, 700, "Sold by Wren Ltd, on Monday.")))
     (sandbox.root / "asked.csv").write_text(
