@@ -67,8 +67,8 @@ def main() -> None:
     parser.add_argument("receipts", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trainer", default=sys.executable, help="a Python that has TRL and peft")
-    parser.add_argument("--train", type=int, default=100)
-    parser.add_argument("--held-out", type=int, default=40)
+    parser.add_argument("--train", type=int, default=60)
+    parser.add_argument("--held-out", type=int, default=30)
     arguments = parser.parse_args()
     labels = [json.loads(line) for line in (arguments.receipts / "gold.jsonl").read_text().splitlines()]
     random.Random(0).shuffle(labels)

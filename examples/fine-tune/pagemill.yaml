@@ -12,9 +12,9 @@ datasets:
     schema:
       type: object
       properties:
-        company: {type: string, maxLength: 80}
+        company: {type: string, maxLength: 60}
         date: {type: string, maxLength: 24}
-        total: {type: number}
+        total: {type: number, minimum: 0, maximum: 100000}    # unbounded, a small model may never end it
       required: [company, date, total]
       additionalProperties: false
     gold: gold.jsonl    # held out: the training file never has these receipts
