@@ -92,6 +92,14 @@ def test_templates_serve_tomorrows_crawl_and_turn_on_and_off_without_paying_agai
     assert sorted(box.asked()) == sorted(page.marker for page in pages)
 
 
+def test_a_store_that_is_no_local_folder_keeps_the_templates(sandbox):
+    box = with_sites(sandbox, list(crawl(["shop0"], 40)))
+    box.settings["store"] = f"memory://{box.root.name}"
+    box.build()
+    found = templates_of(box.project, Totals(box.project, "pages"))
+    assert found["served"] == sum(one["items"] for one in found["templates"]) == 40 - len(box.asked()) >= 20
+
+
 def test_sites_of_one_page_are_asked_about_and_leave_no_file(sandbox):
     pages = [replace(page, url=f"https://site{number}.example/") for number, page in enumerate(crawl(["shop0"], 30))]
     box = with_sites(sandbox, pages, partition_size=10)
