@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import dagster as dg
 
 from pagemill.stages.registry import STAGES
+from pagemill.stages.remaking import take_corrections
 from pagemill.store.locks import lock
 
 from .checks import partition_check_specs, partition_checks
@@ -84,6 +85,8 @@ def table_asset(names: Names, function: TableFunction) -> dg.AssetsDefinition:
         with step.plain_failures():
             if takes_redo:
                 RedoConfig(**context.op_execution_context.op_config).mark(step.work, key)
+            if table == "extractions" and step.work.dataset.templates:
+                take_corrections(step.work)
             result = function(Partition(step, key))
             yield from _end_chain(step, key, result) if table == dataset.chain[-1] else [result]
 
