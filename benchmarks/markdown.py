@@ -29,6 +29,9 @@ from pagemill.convert.html.settings import ConverterSettings
 from pagemill.decoding import to_text
 
 _ARCHIVE = re.compile(r"^https?://web\.archive\.org/web/\w+/(?:https?://)?")
+_CONVERTERS = {name: ConverterSettings(name=name) for name in BUILT_IN} | {
+    "trafilatura+metadata": ConverterSettings(name="trafilatura", options={"with_metadata": True})  # at its best
+}
 _SHARES = ("fields", "snippets", "boilerplate", "tokens", "cpu_ms", "fallbacks")
 
 
@@ -50,7 +53,7 @@ def is_held_out(url: str | None) -> bool:
 
 
 def _timed(html: str, url: str | None, name: str) -> tuple[Converted, float]:
-    settings, root = ConverterSettings(name=name), Path()
+    settings, root = _CONVERTERS[name], Path()
     start = time.process_time()
     converted = convert_html(html, url, settings, root)
     return converted, 1000 * (time.process_time() - start)
@@ -80,7 +83,7 @@ def measure(web: Path, converters: list[str]) -> list[dict[str, Any]]:
             values = _kept(group, gold, converted.markdown) | {
                 "tokens": [len(tokenizer.encode(converted.markdown).ids)],
                 "cpu_ms": [cpu_ms],
-                "fallbacks": [not converted.converter.startswith(name)],
+                "fallbacks": [not converted.converter.startswith(_CONVERTERS[name].name)],
             }
             for part in ("all", "held out" if is_held_out(gold["url"]) else "tuning"):
                 sums, counts = tallies[name, part]
@@ -109,12 +112,12 @@ def _targets(rows: list[dict[str, Any]]) -> dict[str, bool]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("web", type=Path)
-    parser.add_argument("--converters", nargs="+", choices=BUILT_IN, default=BUILT_IN)
+    parser.add_argument("--converters", nargs="+", choices=_CONVERTERS, default=list(_CONVERTERS))
     parser.add_argument("--json", type=Path, help="also save the rows here")
     args = parser.parse_args()
     rows = measure(args.web, args.converters)
     for cells in [rows[0].keys(), *(row.values() for row in rows)]:
-        print("".join(f"{cell:>12}" for cell in cells))
+        print("".join(f"{cell:>{12 if place else 20}}" for place, cell in enumerate(cells)))
     small = [_timed(synthetic_page(number).decode(), None, "pagemill")[1] for number in range(1000)]
     print(f"\nsmall synthetic pages: {sum(small) / len(small):.2f} ms each")
     targets = _targets(rows)

@@ -24,7 +24,7 @@ _DEMO_QUERIES = {
 _EVIDENCE_QUERY = """
     SELECT parse_filename(e.source), field, value, confidence, markdown, start, "end"
     FROM products.evidence e JOIN products.markdown USING (id) WHERE quote IS NOT NULL
-    ORDER BY field = 'price' DESC, quote <> value DESC, confidence DESC
+    ORDER BY field = 'price' DESC, quote <> value DESC, confidence DESC LIMIT 1
 """
 _MARGIN = 40
 _NEXT_STEPS = {
@@ -80,10 +80,10 @@ def demo(
 
 
 def _one_value_with_its_evidence(connection: "duckdb.DuckDBPyConnection") -> str:
-    found = connection.sql(_EVIDENCE_QUERY).fetchone()
-    if found is None:
+    found = connection.sql(_EVIDENCE_QUERY).fetchall()
+    if not found:
         return "The model gave no value that stands in its page."
-    file, field, value, confidence, markdown, start, end = found
+    file, field, value, confidence, markdown, start, end = found[0]
     before, after = markdown[:start].rpartition("\n")[2][-_MARGIN:], markdown[end:].partition("\n")[0][:_MARGIN]
     return (
         f"Each value has its evidence. In {file}, {field} is {value}, with confidence {confidence:.2f}:\n"
