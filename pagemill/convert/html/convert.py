@@ -16,6 +16,7 @@ from pagemill.convert.html.choice import (
 )
 from pagemill.convert.html.content import Content, main_content
 from pagemill.convert.html.front_matter import front_matter
+from pagemill.convert.html.hints import MAIN
 from pagemill.convert.html.limits import MAX_DEPTH, within_limits
 from pagemill.convert.html.page import Block, Page
 from pagemill.convert.html.reader import read_page
@@ -64,9 +65,21 @@ def convert_html(html: str, url: str | None, settings: ConverterSettings, root: 
 def _by_us(html: bytes, url: str | None, links: bool, skip_menus: bool = True) -> tuple[Page, Content]:
     page = read_page(html, url, links, skip_menus)
     content = main_content(page)
-    if page.menus_skipped and sum(block.size for block in content.blocks) < _TOO_LITTLE:
+    if page.menus_skipped and (_is_too_little(content.blocks) or _has_empty_main(page)):
         return _by_us(html, url, links, skip_menus=False)
     return page, content
+
+
+def _is_too_little(blocks: list[Block]) -> bool:
+    return sum(block.size for block in blocks) < _TOO_LITTLE
+
+
+def _has_empty_main(page: Page) -> bool:
+    """Its text may have been passed over as hidden."""
+    if not all(_is_too_little(page.blocks[it.start : it.end]) for it in page.regions if it.hints & MAIN):
+        return False
+    main = page.tree.css_first("main, [role=main]")
+    return main is not None and len(main.text(strip=True)) > _TOO_LITTLE
 
 
 def _body(page: Page, content: Content, blocks: list[Block]) -> str:

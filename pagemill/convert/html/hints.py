@@ -39,6 +39,7 @@ NOTE = 1 << 23  # a footnote's mark
 LABELLED = 1 << 24  # it may be a picture with a label
 BOX = 1 << 25  # a box to tick that is no <input>
 LIST = 1 << 26
+DRAWER = 1 << 27  # an overlay that may be no more than a fold of the text
 SET_APART = CENTS | RAISED | LOWERED | SMALL
 
 TAG_HINTS = {
@@ -75,7 +76,8 @@ _WORDS = {
     "minicart dropdown facet facets filter filters refinements toc tooltip respond tagcloud editsection "
     "headerlink",
     OVERLAY: "cookie cookies consent gdpr onetrust cookiebot cookieconsent cookiebar cookiebanner cookienotice "
-    "cmplz modal popup popover dialog lightbox drawer offcanvas flyout",
+    "cmplz modal popup popover dialog lightbox offcanvas flyout",
+    OVERLAY | DRAWER: "drawer",
     ASIDE: "sidebar aside rail masthead",
     RELATED: "related relatedposts recommended recommendations recommendation recommend recs similar upsell upsells "
     "crosssell recently trending popular outbrain taboola suggestions also",
@@ -121,6 +123,7 @@ _SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl)-|:!?)(?:block|flex|grid|inl
 # These say what a page has or is about (`has-sidebar`, `tag-cookies`), not what the element is.
 _MODIFIERS = frozenset({"has", "with", "no", "without", "not", "tag", "category", "enable", "enabled", "layout"})
 _WORD = re.compile("[a-z]+")
+_HASH = re.compile(r"(?<![^\W_])[^\W_]*?\d(?!x\d)[a-zA-Z][^\W_]*")  # but not `ad300x250`
 _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
 # A name with none of these words hints at nothing.
 _TELLING = frozenset({*_WORD_HINTS, *(second for _, second in _PAIR_HINTS), *_WHOLE_NAMES, "none", "super", "through"})
@@ -168,9 +171,20 @@ def name_hints(names: str) -> int:
     return hints & ~HIDDEN if hints & HIDDEN and _SHOWN_WHEN_WIDE.search(names) else hints
 
 
+def _words(name: str) -> list[str]:
+    return _WORD.findall(name if name.islower() else _CAPITAL.sub(" ", name).lower())
+
+
+def _long_words(generated: re.Match[str]) -> str:
+    """A short word, such as the "ad" in `c41e07ad`, turns up in a generated name by chance."""
+    return " ".join(word for word in _words(generated[0]) if len(word) > 3)
+
+
 @lru_cache(maxsize=20_000)
 def _hints_of_one(name: str) -> int:
-    words = _WORD.findall(name if name.islower() else _CAPITAL.sub(" ", name).lower())
+    words = _words(name)
+    if not _TELLING.isdisjoint(words):
+        words = _words(_HASH.sub(_long_words, name))
     if _TELLING.isdisjoint(words) or "[" in name or ":" in name:  # Utility classes describe looks only.
         return 0
     hints = _WHOLE_NAMES.get("".join(words), 0)

@@ -5,6 +5,7 @@ wrong name then costs tokens and not the body.
 """
 
 import re
+from bisect import bisect
 from itertools import accumulate
 
 from pagemill.convert.html import hints as hint
@@ -16,6 +17,7 @@ _PARAGRAPH = 300  # characters
 _ARTICLE = 2000
 _PRIVACY = re.compile(r"cookie|consent|privacy|datenschutz", re.I)
 _SIGN_UP = re.compile(r"newsletter|subscri|abonn|e-?mail|inbox|sign.?up|log.?in|anmeld", re.I)
+_CART = re.compile(r"\b(?:cart|basket|checkout|subtotal|warenkorb|panier|carrito|carrello)\b", re.I)
 _FORUM = re.compile(r"[/.](?:forums?|community|discuss(?:ions?)?|threads?|questions)[/.]")
 _THREAD = re.compile("DiscussionForumPosting|QAPage")
 _COOKIE_NOTICE = re.compile(
@@ -52,7 +54,7 @@ def junk_hints(page: Page, prose: list[int], title: int | None) -> list[int]:
     junk = [0] * len(blocks)
     if suspects:
         _Judge(page, prose, title, suspects).mark(junk)
-        _keep_discussion(page, prose, junk)
+        _keep_discussion(page, prose, junk, title)
     if not _PRIVACY.search(page.title):
         for index, block in enumerate(blocks):
             if "ookies" in block.plain and block.size < 2 * _PARAGRAPH and _COOKIE_NOTICE.search(block.plain):
@@ -73,6 +75,7 @@ class _Judge:
         self._in_article = _covered(len(prose), [it for it in page.regions if it.hints & hint.ARTICLE])
         self._size = _Measure([block.size for block in page.blocks])
         self._linked = _Measure([block.linked for block in page.blocks])
+        self._any_prose = _Measure(prose)
         self._prose = _Measure([0 if out else size for size, out in zip(prose, unseen, strict=True)])
         self._text = _Measure([0 if out else b.size - b.linked for b, out in zip(page.blocks, unseen, strict=True)])
 
@@ -95,9 +98,7 @@ class _Judge:
     def _is_content(self, region: Region, against: int) -> bool:
         size = self._size(region)
         if against & (hint.OVERLAY | hint.HIDDEN):
-            # Some pages are veiled as a whole until a script has run.
-            opening = " ".join(block.plain for block in self._blocks[region.start : region.start + 3])
-            return self._text.total < 100 and size - self._linked(region) > _PARAGRAPH and not _PRIVACY.search(opening)
+            return self._is_veiled_page(region, against) or (against == hint.OVERLAY and self._is_fold(region))
         if against == hint.COMMENTS:
             return False
         prose = self._prose(region)
@@ -113,6 +114,27 @@ class _Judge:
             return True
         inside = any(it.start <= region.start and region.end <= it.end for it in self._articles)
         return inside and (against == hint.ASIDE or prose > _PARAGRAPH)
+
+    def _is_veiled_page(self, region: Region, against: int) -> bool:
+        """Some pages are hidden until a script has run: as a whole, or all that their <main> holds."""
+        size = self._size(region)
+        mains = (it for it in self._mains if it.start <= region.start and region.end <= it.end)
+        bare = (it for it in mains if not self._has_title(it) and self._size(it) - size < min(_PARAGRAPH, 0.1 * size))
+        fills_main = against == hint.HIDDEN and any(bare)
+        if not (fills_main or self._text.total < 100) or size - self._linked(region) <= _PARAGRAPH:
+            return False
+        return not any(_PRIVACY.search(block.plain) for block in self._blocks[region.start : region.start + 3])
+
+    def _is_fold(self, region: Region) -> bool:
+        """Tips, ingredients and care notes are put in drawers, as menus and the cart are."""
+        if (
+            not region.hints & hint.DRAWER
+            or self._title is None
+            or not self._leads_nowhere(region, self._any_prose(region))
+        ):
+            return False
+        texts = (block.plain for block in self._blocks[region.start : region.end])
+        return not any(_PRIVACY.search(text) or _CART.search(text) for text in texts)
 
     def _leads_nowhere(self, region: Region, prose: int) -> bool:
         """Menus and teasers are links. Prose with next to none, below the title, has only an unlucky name."""
@@ -157,8 +179,12 @@ def _related_sections(blocks: list[Block], title: int | None) -> list[Region]:
     return sections
 
 
-def _keep_discussion(page: Page, prose: list[int], junk: list[int]) -> None:
-    """Under a full article, comments are an appendix. Under a short post or in a forum, they are the page."""
-    own = sum(size for size, against in zip(prose, junk, strict=True) if not against)
-    if own < _ARTICLE or _FORUM.search(page.canonical) or any(map(_THREAD.search, page.json_ld)):
-        junk[:] = [against & ~hint.COMMENTS for against in junk]
+def _keep_discussion(page: Page, prose: list[int], junk: list[int], title: int | None) -> None:
+    """Under a full article, comments are an appendix. Under a short post or in a forum, they are the page.
+
+    What has that name and comes before most of the text is part of it, as reviews that a maker quotes are.
+    """
+    own = list(accumulate(0 if against else size for size, against in zip(prose, junk, strict=True)))
+    is_the_page = own[-1] < _ARTICLE or _FORUM.search(page.canonical) or any(map(_THREAD.search, page.json_ld))
+    kept = slice(None) if is_the_page else slice(title or 0, bisect(own, own[-1] / 2))
+    junk[kept] = [against & ~hint.COMMENTS for against in junk[kept]]

@@ -34,7 +34,8 @@ class Skipper:
         is_suspect = hints & (_NAMED | hint.ASIDE) or (self._has_title and not is_past_title)
         if not is_suspect or not self._checks_left or node.mem_id in self._with_landmark:
             return False
-        if hints & (hint.HIDDEN | hint.OVERLAY):
+        may_be_a_fold = is_past_title and hints & hint.DRAWER
+        if hints & hint.HIDDEN or (hints & hint.OVERLAY and not may_be_a_fold):
             return not hints & hint.FACT and node.mem_id not in self._with_microdata
         self._checks_left -= 1
         text = node.text(strip=True)
