@@ -11,17 +11,20 @@ from collections.abc import Iterator, Sequence
 from pagemill.convert.pdf.bidi import is_right_to_left
 from pagemill.convert.pdf.drawing import Rule
 from pagemill.convert.pdf.geometry import Span, covered
-from pagemill.convert.pdf.pieces import Piece
+from pagemill.convert.pdf.panels import parted_into_panels
+from pagemill.convert.pdf.pieces import Piece, into_bands
 
 _GUTTER = 0.6  # in font sizes
 _PROSE_LINES = 3
 _PROSE_CHARACTERS = 18
+_CAPTION_LINES = 8
 _MAX_DEPTH = 8
 
 
 def reading_order(pieces: list[Piece], rules: Sequence[Rule] = ()) -> list[Piece]:
     level = [piece for piece in pieces if not piece.turn]
-    ordered = itertools.chain.from_iterable(map(_as_drawn, regions(level, rules)))
+    areas = (region for part in parted_into_panels(level) for region in regions(part, rules))
+    ordered = itertools.chain.from_iterable(map(_as_drawn, areas))
     place = {id(piece): at for at, piece in enumerate(ordered)}
     passages: list[list[Piece]] = []
     for piece in level:
@@ -34,16 +37,15 @@ def reading_order(pieces: list[Piece], rules: Sequence[Rule] = ()) -> list[Piece
 
 def _flows_on(last: Piece, piece: Piece) -> bool:
     """Whether the next piece drawn is plainly the next line of the same text. No layout parts the two."""
-    if (
-        len(last.text) < 30
-        or not piece.text
-        or last.width < 0.9 * piece.width - last.size
-        or abs(last.size - piece.size) > 0.5
-    ):
+    if len(last.text) < 30 or not piece.text or abs(last.size - piece.size) > 0.5:
+        return False
+    mid_sentence = (last.text[-1].islower() or last.text[-1] in ",-") and piece.text[0].islower()
+    if mid_sentence and abs(last.left - piece.left) < 1:
+        return 0.6 * last.size < piece.middle - last.middle < 2 * last.size
+    if last.width < 0.9 * piece.width - last.size:
         return False
     if last.gap_to(piece) < 0:
         return 0.6 * last.size < piece.middle - last.middle < 1.6 * last.size
-    mid_sentence = (last.text[-1].islower() or last.text[-1] in ",-") and piece.text[0].islower()
     return mid_sentence and piece.left > last.right and piece.middle < last.middle - 4 * last.size
 
 
@@ -53,7 +55,7 @@ def regions(pieces: list[Piece], rules: Sequence[Rule], depth: int = 0) -> list[
         return [pieces]
     drawn = {id(piece): at for at, piece in enumerate(pieces)}
     gutter = _GUTTER * statistics.median(piece.size for piece in pieces)
-    bands = _bands(pieces)
+    bands = into_bands(pieces)
 
     def between(start: int, end: int) -> list[Piece]:
         return sorted((piece for band in bands[start:end] for piece in band), key=lambda piece: drawn[id(piece)])
@@ -72,6 +74,7 @@ def regions(pieces: list[Piece], rules: Sequence[Rule], depth: int = 0) -> list[
             continue
         for _ in range(2):
             at -= at > done and _heads_columns(bands[at - 1], bands[at], edge)
+        at += _caption_above(bands[at:end], edge)
         section = between(at, end)
         sides = [[piece for piece in section if (piece.left > edge) == is_right] for is_right in (False, True)]
         found.append(between(done, at))
@@ -88,16 +91,11 @@ def _heads_columns(band: list[Piece], below: list[Piece], edge: float) -> bool:
     return is_close and bool(left and right) and len(left) + len(right) == len(band)
 
 
-def _bands(pieces: list[Piece]) -> list[list[Piece]]:
-    """Strips of the page that clear space separates, from the top."""
-    bands: list[list[Piece]] = []
-    floor = float("-inf")
-    for piece in sorted(pieces, key=lambda piece: piece.top):
-        if piece.top + 0.15 * piece.size >= floor:
-            bands.append([])
-        bands[-1].append(piece)
-        floor = max(floor, piece.bottom)
-    return bands
+def _caption_above(bands: list[list[Piece]], edge: float) -> int:
+    """How many bands hold small print that stands beside its picture, above both columns and not in the second."""
+    above = list(itertools.takewhile(lambda band: all(piece.left > edge for piece in band), bands))
+    size = min(piece.size for piece in bands[len(above)])
+    return len(above) if len(above) <= _CAPTION_LINES and all(band[0].size < 0.93 * size for band in above) else 0
 
 
 def _end_of_columns(bands: list[list[Piece]], start: int, gutter: float) -> int:

@@ -10,6 +10,7 @@ from pagemill.convert.pdf.patterns import ENUMERATOR
 from pagemill.convert.pdf.pieces import Piece, placed_words
 
 _MOST_BULLETS = 100  # More are the points of a plot.
+_WRAPPED_LINE = 30  # characters
 _NOTE = re.compile(r"(?:\d{1,3}\.?|[*∗†‡]) ?[^\W\d]")
 
 
@@ -25,8 +26,7 @@ def into_blocks(pieces: list[Piece], body: Typography) -> list[Block]:
     lines = _lines(pieces)
     for line in lines if body.is_scan else ():
         line.size, line.bold = body.size, False
-    steps = sorted(b.bottom - a.bottom for a, b in itertools.pairwise(lines) if b.top > a.top and a.text and b.text)
-    leading = min(max(steps[len(steps) // 3] if steps else 0, 1.2 * body.size), 2.4 * body.size) / body.size
+    leading = _leading(lines, body)
     paragraphs: list[list[TextLine]] = []
     for line in lines:
         if not paragraphs or not _same_paragraph(paragraphs[-1], line, leading):
@@ -39,15 +39,29 @@ def into_blocks(pieces: list[Piece], body: Typography) -> list[Block]:
     return _with_lists_joined(blocks)
 
 
+def _leading(lines: list[TextLine], body: Typography) -> float:
+    """In font sizes. A sentence that runs over two lines shows it best: other steps may be those between paragraphs."""
+    pairs = [(a, b) for a, b in itertools.pairwise(lines) if b.top > a.top and a.text and b.text]
+    wrapped = [(a, b) for a, b in pairs if len(a.text) > _WRAPPED_LINE and b.goes_on and b.top - a.top < 2.4 * a.size]
+    if steps := sorted((b.bottom - a.bottom) / a.size for a, b in wrapped if abs(a.size - body.size) < 0.1 * a.size):
+        return max(steps[len(steps) // 2], 1.2)
+    steps = sorted((b.bottom - a.bottom) / body.size for a, b in pairs)
+    return min(max(steps[len(steps) // 3] if steps else 0, 1.2), 2.4)
+
+
 def _with_footnotes_last(paragraphs: list[list[TextLine]], body: Typography) -> list[list[TextLine]]:
     """Those under the first column would otherwise come in the middle of a sentence."""
+    broken_off = _size_that_breaks_off(paragraphs)
+    small = 0.93 * (broken_off or body.size)
     flow: list[list[TextLine]] = []
     notes: list[list[TextLine]] = []
-    for is_small, group in itertools.groupby(paragraphs, lambda lines: lines[0].size < 0.93 * body.size):
+    for is_small, group in itertools.groupby(paragraphs, lambda lines: lines[0].size < small):
         run = list(group)
         first = run[0][0]
-        is_note = is_small and _NOTE.match(first.text) and flow and flow[-1][-1].bottom < first.top
-        lower = (lines[0] for lines in paragraphs if lines[0].top > first.top and lines[0].size >= 0.93 * body.size)
+        openings = itertools.chain(*run) if broken_off else [first]  # The first may have begun on the page before.
+        is_marked = is_small and any(_NOTE.match(line.text) for line in openings)
+        is_note = is_marked and flow and flow[-1][-1].bottom < first.top
+        lower = (lines[0] for lines in paragraphs if lines[0].top > first.top and lines[0].size >= small)
         if is_note and not any(first.gap_to(line) < 0 and not 0 < len(line.text) < 30 for line in lower):
             notes += run
         else:
@@ -57,6 +71,16 @@ def _with_footnotes_last(paragraphs: list[list[TextLine]], body: Typography) -> 
     floor = max(lines[-1].bottom for lines in notes)
     footer = list(itertools.takewhile(lambda lines: lines[0].top > floor, reversed(flow)))[::-1]
     return flow[: len(flow) - len(footer)] + notes + footer
+
+
+def _size_that_breaks_off(paragraphs: list[list[TextLine]]) -> float | None:
+    """That of prose which stops in mid-sentence above smaller print. Long notes may outweigh it on the page."""
+    for above, (below, *_) in itertools.pairwise(paragraphs):
+        last = above[-1]
+        is_unfinished = len(above) > 2 and last.goes_on and len(last.text) > _WRAPPED_LINE and last.text[-1].islower()
+        if is_unfinished and below.text and below.size < 0.93 * last.size and below.top > last.bottom:
+            return last.size
+    return None
 
 
 def _lines(pieces: list[Piece]) -> list[TextLine]:
@@ -76,11 +100,11 @@ def _same_paragraph(paragraph: list[TextLine], below: TextLine, leading: float) 
         return True  # A word goes on, even into the next column.
     step, size = below.bottom - above.bottom, max(above.size, below.size)
     alike = min(above.size, below.size) > 0.88 * size and above.turn == below.turn
-    if above.bold and not below.bold and all(line.bold for line in paragraph) and not below.text[0].islower():
+    if above.bold and not below.bold and all(line.bold for line in paragraph) and not below.goes_on:
         return False
     if below.bold and (SUBSECTION_NUMBER.match(below.text) or (not above.bold and above.text[-1] in ".:!?")):
         return False
-    is_title = len(paragraph) == 1 and above.width < 0.7 * below.width and not below.text[0].islower()
+    is_title = len(paragraph) == 1 and above.width < 0.7 * below.width and not below.goes_on
     if is_title and above.fonts.isdisjoint(below.fonts):
         return False
     if first.is_bulleted and below.left < first.left + 1 and not below.text[0].islower():

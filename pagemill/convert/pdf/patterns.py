@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪¢]|[A-Z]{3}|kr\.?|zł|Kč|Rs\.?|Fr\.|円|元)"
+# Capitals joined to a whole number are a name, like ISO9001, unless they are a well-known currency.
+_CODE = r"(?:[A-Z]{3}(?!\d+(?![\d.,'’]))|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[$€£¥₹₽₩₺₪¢]|{_CODE}|kr\.?|zł|Kč|Rs\.?|Fr\.|円|元)"
 _SIGNS = r"[-+−–(<>≤≥~∼≈±]"
 _FIGURE = re.compile(
     rf"{_SIGNS}* ?{_CURRENCY}? ?{_SIGNS}? ?[.,]?\d[\d.,'’ ]*\)? ?(?:%|{_CURRENCY}|[CD][Rr]|[kKMBSH]|bn|m|[-+])?[)*†]*"

@@ -19,6 +19,7 @@ _UP_TO_THE_POINT = re.compile(r"[$€£¥]\d{1,3}[.,]")
 class Piece(Text):
     words: Sequence[PdfWord] = ()
     blocks: list[Block] = field(default_factory=list)  # of a table or the like, which takes its turn as one piece
+    heads_panel: bool = False
 
     @classmethod
     def of(cls, words: Sequence[PdfWord]) -> "Piece":
@@ -86,6 +87,18 @@ def into_lines(pieces: Iterable[Piece]) -> list[list[Piece]]:
     return [sorted(line, key=lambda piece: piece.left) for line in lines]
 
 
+def into_bands(pieces: list[Piece]) -> list[list[Piece]]:
+    """Strips of the page that clear space separates, from the top."""
+    bands: list[list[Piece]] = []
+    floor = float("-inf")
+    for piece in sorted(pieces, key=lambda piece: piece.top):
+        if piece.top + 0.15 * piece.size >= floor:
+            bands.append([])
+        bands[-1].append(piece)
+        floor = max(floor, piece.bottom)
+    return bands
+
+
 def _continues(last: PdfWord, word: PdfWord) -> bool:
     gap = _WIDE_GAP * max(last.size, word.size)
     if last.turn != word.turn:
@@ -105,7 +118,7 @@ def _is_raised(word: PdfWord, beside: PdfWord) -> bool:
     if word.size > 0.92 * beside.size:
         return word.glued and word.size <= beside.size and 0.28 < (beside.bottom - word.bottom) / beside.size < 0.55
     is_drop_capital = len(beside.text) == 1 and beside.text.isalpha() and beside.size > 1.9 * word.size
-    return not is_drop_capital and 0.17 < (_baseline(beside) - _baseline(word)) / beside.size < 0.7
+    return not is_drop_capital and 0.17 < (_baseline(beside) - _baseline(word)) / beside.size < 0.8
 
 
 def _written(words: Sequence[PdfWord]) -> str:

@@ -1,5 +1,6 @@
 """Telling a table from other text that lines up."""
 
+import itertools
 import re
 
 from pagemill.convert.page_text import Box
@@ -11,6 +12,7 @@ from pagemill.convert.pdf.tables.ruled import is_chart
 from pagemill.convert.pdf.tables.table import Table
 
 _PAGE = re.compile(r"[ivxl]*|pages?", re.IGNORECASE)
+_FORMULA_NUMBER = re.compile(r"\((?:\w{1,2}\.)?(\d{1,3})[a-z]?\)")
 _FORMULA = re.compile(r"[=∑∫√∂≈≤≥∈→]")
 
 
@@ -61,7 +63,7 @@ def _keeps_its_edges(table: Table) -> bool:
 
 def _is_something_else(table: Table) -> bool:
     rows = table.rows
-    if _is_contents(table):
+    if _is_contents(table) or _are_numbered_formulas(table):
         return True
     if (not table.header_stands_out or any(map(_FORMULA.search, rows[0].texts))) and (
         3 * sum(any(map(_FORMULA.search, row.texts)) for row in rows) > len(rows)
@@ -75,6 +77,14 @@ def _is_something_else(table: Table) -> bool:
         return True
     columns = zip(*(row.texts for row in rows), strict=True)
     return any(texts[0].endswith(":") and _mostly([text.endswith(":") for text in texts if text]) for texts in columns)
+
+
+def _are_numbered_formulas(table: Table) -> bool:
+    """Known by the numbers at their right, for mathematical fonts often give the wrong characters."""
+    marks = [_FORMULA_NUMBER.fullmatch(row.texts[-1]) for row in table.rows if row.texts[-1]]
+    numbers = [int(mark[1]) for mark in marks if mark]
+    count_up = all(0 <= after - before <= 1 for before, after in itertools.pairwise(numbers))
+    return len(numbers) == len(marks) and count_up and len(set(numbers)) > 1 and not table.rows[0].bold
 
 
 def _mostly(found: list[bool]) -> bool:
