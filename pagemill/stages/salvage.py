@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,8 +37,8 @@ def earlier_captures(work: "Work", key: str) -> list[CaptureRow]:
         for row in work.previous(table, key, ["markdown", "blocks", "words"])[1] if table in work.tables else ():
             was_read = getattr(row, "sha256", None) or getattr(row, "input_digest", None) or row.error == GONE
             told = {"sha256": getattr(row, "sha256", None)} if was_read else {"status": row.status, "error": row.error}
-            place = {name: getattr(row, name) for name in _PLACE}
-            rows.setdefault(row.capture_id, CaptureRow(id=row.capture_id, **place, **told))
+            cells: dict[str, Any] = {name: getattr(row, name) for name in _PLACE} | told
+            rows.setdefault(row.capture_id, CaptureRow(id=row.capture_id, **cells))
     if "records" in work.tables and work.store.footer("records", key):
         for record in work.store.read("records", key).to_pylist():
             place = {name: record[f"_{name}"] for name in _PLACE}

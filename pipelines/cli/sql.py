@@ -9,7 +9,6 @@ from datetime import date, time
 from decimal import Decimal
 from enum import StrEnum
 from itertools import count, islice
-from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -113,12 +112,17 @@ def _print_json(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
     sys.stdout.write("\n]\n")
 
 
+class _Lines:
+    """The CSV writer quotes a lone CR only if its lines end in CRLF, so those become LF here."""
+
+    def write(self, line: str) -> None:
+        write_exactly(line.removesuffix("\r\n") + "\n")
+
+
 def _print_csv(names: list[str], rows: Iterator[Sequence[Any]]) -> None:
     """Exact values, for programs. `pagemill export` writes CSV for spreadsheets."""
     from pagemill.store.export.values import to_text
 
-    # The writer quotes a lone CR only where CR is in its line ending.
-    lines = SimpleNamespace(write=lambda line: write_exactly(line.removesuffix("\r\n") + "\n"))
-    writer = csv.writer(lines)
+    writer = csv.writer(_Lines())
     writer.writerow(names)
     writer.writerows(["" if value is None else to_text(value) for value in row] for row in rows)
