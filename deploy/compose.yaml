@@ -1,4 +1,4 @@
-# The UI, the review pages, the daemon, PostgreSQL, Redis, the workers and the GPU host. See docs/deploy.md.
+# The UI, the review pages, the daemon, PostgreSQL, Redis, the workers and the GPU host. See docs/guides/deploy.md.
 name: pagemill
 
 x-pagemill: &pagemill

@@ -1,4 +1,4 @@
-# Pagemill's own commands, each in a pod like a run's. See docs/deploy.md.
+# Pagemill's own commands, each in a pod like a run's. See docs/guides/deploy.md.
 apiVersion: v1
 kind: List
 items:

@@ -1,4 +1,4 @@
-# The gateway and its vLLM replicas, in one pod on the GPU node. See docs/deploy.md.
+# The gateway and its vLLM replicas, in one pod on the GPU node. See docs/guides/deploy.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-# What every pod of the project shares. See docs/deploy.md.
+# What every pod of the project shares. See docs/guides/deploy.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

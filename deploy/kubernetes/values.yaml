@@ -1,4 +1,4 @@
-# Values for Dagster's Helm chart: each run is a pod, and every pod attaches to the one gateway. See docs/deploy.md.
+# Values for Dagster's Helm chart: each run is a pod, and every pod attaches to the one gateway. See docs/guides/deploy.md.
 telemetry: {enabled: false}
 
 # The chart's default password is `test`, so the database is your own, and its password a secret that you make.

@@ -76,20 +76,20 @@ dataset:
     ocr_mode: >
       With a server. In `block`, Surya finds the layout and reads each block. In `page`, it gets one request a page. In
       `markdown`, any vision model writes the page as Markdown.
-    ocr_prompt: "With `ocr_mode: markdown`, what the model is asked."
+    ocr_prompt: "With `ocr_mode: markdown`, what the model is asked. Default the page as Markdown."
     text_layer: "`never` sends every page of a PDF to OCR, even one with sound text."
     pdf_password: For locked PDFs. Write it as `${VARIABLE}`.
     dpi: >
-      For rendering PDFs. Default 300 for OCR on this machine and 192 for a model. Unless it is set, Tesseract gets a
+      For rendering PDFs. Default 300 for OCR on this machine and 192 for a model. Unless it is set, local OCR gets a
       scan of 200 dpi or more in its own pixels.
     max_pixels: Larger pages are scaled to fit. Default 25,000,000 for OCR on this machine and 6,291,456 for a model.
     max_pages: The most pages in one file. A longer one is `unreadable`.
     page_timeout_s: For the work on this machine on one page. Past it the page is `unreadable`.
-    image_format: How images are sent to a model. For a question, a sound PNG or JPEG that fits is sent as it is.
+    image_format: How images are sent to a model. Except for OCR, a sound PNG or JPEG that fits is sent as it is.
     jpeg_quality: Of those images.
     max_blocks: The most blocks that Surya reads on one page.
     ocr_retries: Further tries after an OCR reply that loops, is cut off or does not parse.
-    ocr_max_tokens: The ceiling for one OCR reply. Default 8,192 for a block and 12,288 for a page.
+    ocr_max_tokens: The ceiling for one OCR reply. Default 8,192 for a block and 12,288 for a page; with `markdown`, 8,192 or half the context.
   Asking the model:
     server: The entry of `servers` that answers. Default the only one.
     escalate_to: >
@@ -164,7 +164,7 @@ server:
     model_version: With `url` or `gateway`, change it when the model behind the name changes.
     extra_body: Fields for every request. They override the pipeline's own, and `null` removes one.
   A server that Pagemill starts:
-    revision: A branch, tag or commit. Default the main branch, whose moving redoes nothing. The manifest records the commit.
+    revision: A branch, tag or commit. Default the main branch, whose moving redoes nothing. The report records the commit.
     tokenizer: A Hugging Face name or a folder. Default the model's.
     tokenizer_revision: Default `revision`, or `main` for another `tokenizer`.
     served_name: The name that the server answers to. Default `model` as written.

@@ -89,7 +89,7 @@ def test_the_queries_give_the_same_answers(library, shop, monkeypatch):
 
 
 def test_the_sql_in_the_docs_finds_rows(shop):
-    queries = re.findall(r"```sql\n(.*?)```", (EXAMPLES.parent / "docs/queries.md").read_text(), re.DOTALL)
+    queries = re.findall(r"```sql\n(.*?)```", (EXAMPLES.parent / "docs/guides/export.md").read_text(), re.DOTALL)
     with connect(shop.project) as connection:
         shares, *others = (connection.sql(query).fetchall() for query in queries)
     assert shares == [("valid", 4, 0.8), ("rejected", 1, 0.2)]
