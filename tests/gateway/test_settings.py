@@ -61,6 +61,8 @@ def test_identity_follows_a_folder_and_the_resolved_revision(tmp_path):
     before = declared_identity(server(tmp_path))
     (tmp_path / "m" / "weights").write_text("new")
     assert declared_identity(server(tmp_path)) != before
-    manifests = [{"revision": "a"}, {"revision": "b"}, {"revision": "a", "flags": ["--max-num-seqs", "8"]}]
-    first, other, same = (resolved_identity(server(), {"engine": "vllm"} | manifest) for manifest in manifests)
+    starts = [("a", []), ("b", []), ("a", ["--max-num-seqs", "8"])]
+    first, other, same = (
+        resolved_identity(server(), {"engine": "vllm", "revision": one}, flags) for one, flags in starts
+    )
     assert first == same != other

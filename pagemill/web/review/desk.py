@@ -20,6 +20,7 @@ from pagemill.store.sql import literal, scan, store_connection
 
 Row = dict[str, Any]
 _log = logging.getLogger("pagemill")
+_READS = 4
 _GATHER_S = 1.0  # Verdicts come in bursts, and each makes a partition's tables again.
 
 
@@ -48,13 +49,18 @@ class Desk:
         return self
 
     def query(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
-        with self._connection.cursor() as cursor:
-            try:
-                found = cursor.execute(sql, values).fetchall()
-            except (duckdb.IOException, duckdb.InvalidInputException) as error:
-                cause = str(error).partition("\n")[0]
-                raise PagemillError(f"The tables could not be read ({cause}); try again.") from error
-            return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in found]
+        """DuckDB opens a file more than once, so a query fails if a verdict or a run replaces it meanwhile."""
+        failure = None
+        for _ in range(_READS):
+            with self._connection.cursor() as cursor:
+                try:
+                    found = cursor.execute(sql, values).fetchall()
+                except duckdb.Error as error:
+                    failure = error
+                    continue
+                return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in found]
+        cause = str(failure).partition("\n")[0]
+        raise PagemillError(f"The tables could not be read ({cause}); try again.") from failure
 
     def rows(self, table: str) -> str:
         """The SQL for all of a table that has files. It has the column `filename`."""
