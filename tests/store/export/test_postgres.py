@@ -11,6 +11,7 @@ from pagemill.store.export.postgres import upsert
 from tests.support.benches import pagemill
 from tests.support.exports import PROPERTIES, TEXT, Products
 from tests.support.postgres import PASSWORD, running_postgres
+from tests.support.stores import partition_key
 
 pytestmark = pytest.mark.scale_out
 
@@ -80,7 +81,7 @@ def test_only_changed_partitions_are_written(products, url, sql):
 
 def test_rows_leave_with_their_partition_unless_they_moved(products, url, sql):
     upsert(products.source(), url)
-    products.store.files.remove(products.store.file("records", "a"))
+    products.store.files.remove(products.store.file("records", partition_key("a")))
     products.write("b")
     products.write("c", {"_id": "1", "name": "moved"})
     upsert(products.source(), url)
