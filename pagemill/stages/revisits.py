@@ -18,6 +18,7 @@ _PAGE_TYPES = ("html", "pdf", "markdown", "document", "msword", "revisit", "appl
 # An index of the captures tables, which is made again if it is deleted. Without it each partition would read them all.
 _INDEX = """
     PRAGMA journal_mode = WAL;
+    PRAGMA cache_size = -64000;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS partitions (key TEXT PRIMARY KEY, version TEXT);
     CREATE TABLE IF NOT EXISTS originals (id, key, number, digest, url, time, media_type, sha256, size_bytes);
@@ -45,12 +46,13 @@ def resolve_revisits(work: "Work", key: str, rows: list[CaptureRow], revisits: d
         with lock(work.project, work.name, "revisits"):
             index.executescript(_INDEX)
             indexed = dict(index.execute("SELECT key, version FROM partitions"))
-        for other in entries if pages else ():
-            if key_number(other) < key_number(key) and indexed.get(other) != versions[other]:
-                work.build("captures", other)
-                with lock(work.project, work.name, "revisits"):
-                    _add(index, other, versions[other], work.rows("captures", other))
-        with lock(work.project, work.name, "revisits"):
+        earlier = [other for other in entries if pages and key_number(other) < key_number(key)]
+        missing = [other for other in earlier if indexed.get(other) != versions[other]]
+        for other in missing:
+            work.build("captures", other)
+        with lock(work.project, work.name, "revisits"), index:  # One transaction writes each page of the index once.
+            for other in missing:
+                _add(index, other, versions[other], work.rows("captures", other))
             _add(index, key, versions[key], rows)
             return [
                 _resolved(index, row, revisits[row.id], key_number(key)) if row.id in pages else row for row in rows
@@ -73,10 +75,9 @@ def _add(index: sqlite3.Connection, key: str, version: str, rows: list[CaptureRo
         for row in rows
         if row.status is Status.OK and not row.revisit_of
     ]
-    with index:
-        index.execute("DELETE FROM originals WHERE key = ?", [key])
-        index.executemany("INSERT INTO originals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", originals)
-        index.execute("REPLACE INTO partitions VALUES (?, ?)", [key, version])
+    index.execute("DELETE FROM originals WHERE key = ?", [key])
+    index.executemany("INSERT INTO originals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", originals)
+    index.execute("REPLACE INTO partitions VALUES (?, ?)", [key, version])
 
 
 def _resolved(index: sqlite3.Connection, row: CaptureRow, url: str, number: int) -> CaptureRow:
