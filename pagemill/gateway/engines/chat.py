@@ -1,6 +1,7 @@
 """The part of the OpenAI chat protocol that the embedded engine understands."""
 
 import base64
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -118,3 +119,8 @@ class ReplyText:
             end = len(text.rstrip("\ufffd")) - max(map(len, self._stops), default=1) + 1
         start, self._sent = self._sent, max(self._sent, end)
         return text[start : self._sent]
+
+
+def number_runs_on(reply: str) -> bool:
+    """Whether this JSON ends in a number with more decimals than a float holds. A small model may never stop."""
+    return bool(re.search(r"\d\.\d{18,}\Z", reply[-60:])) and re.sub(r"\\.", "", reply).count('"') % 2 == 0

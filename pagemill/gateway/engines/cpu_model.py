@@ -15,7 +15,7 @@ import xgrammar
 from PIL import Image
 
 from pagemill.errors import UsageError
-from pagemill.gateway.engines.chat import ChatRequest, ReplyText, RequestError, Step, TokenizeRequest
+from pagemill.gateway.engines.chat import ChatRequest, ReplyText, RequestError, Step, TokenizeRequest, number_runs_on
 from pagemill.gateway.engines.cpu_speed import TextRunner, pack_weights, tune_torch
 from pagemill.gateway.engines.resolve import Model
 from pagemill.gateway.tokens import LOWEST_LOGPROB
@@ -228,6 +228,7 @@ class _Decoding:
         self._matcher = xgrammar.GrammarMatcher(grammar) if grammar else None
         self._text = ReplyText(request.stop or [])
         self._tokens: list[int] = []
+        self._number_runs_on = False
         self._logprobs = torch.empty(0)
 
     def constrain(self, _: torch.Tensor | None, scores: torch.Tensor) -> torch.Tensor:
@@ -235,6 +236,9 @@ class _Decoding:
             mask = xgrammar.allocate_token_bitmask(1, scores.shape[-1])
             self._matcher.fill_next_token_bitmask(mask)
             xgrammar.apply_token_bitmask_inplace(scores, mask, backend="cpu")
+            if self._number_runs_on:
+                digits = [token for token, data in enumerate(self._model.token_bytes) if data[:1].isdigit()]
+                scores[0, digits] = -torch.inf
         self._logprobs = scores[0].log_softmax(-1)  # after the mask, as in vLLM
         return scores
 
@@ -266,6 +270,7 @@ class _Decoding:
         so_far = self._model.tokenizer.decode(
             self._tokens[:-1] if ended else self._tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
+        self._number_runs_on = number_runs_on(so_far)
         text = self._text.advance(so_far, ended or full)
         reason = "stop" if ended or self._text.stopped else "length" if full else None
         others = [self._describe(other) for other in self._logprobs.topk(self._alternatives).indices.tolist()]
