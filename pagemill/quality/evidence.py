@@ -44,9 +44,7 @@ class Standard:
         if signals.is_absent(path):
             return confidence, NOT_IN_PAGE
         if target is not None:
-            short = (
-                f"{confidence:.4f} is under {rule.threshold:.4f}" if rule.threshold else f"no labels show {target:g}"
-            )
+            short = f"{confidence:.4f} is under {rule.threshold:.4f}" if rule.threshold else f"{target:g} not yet shown"
             return confidence, f"{UNDER_TARGET}: {short}"
         own = signals.probability(path)
         if own is None and not rule.is_fitted:  # Its score is a guess, and no ground for a doubt.

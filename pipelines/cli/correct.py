@@ -33,10 +33,12 @@ def correct(
     work = Work(loaded, dataset)
     sheet = take_file(work, file)
     kinds = Counter(verdict.kind for verdict in sheet.verdicts)
+    taken_back = sum(verdict.kind is Kind.ACCEPT and bool(verdict.replaces) for verdict in sheet.verdicts)
     outcomes = {
         "corrected": kinds[Kind.CORRECT],
         "marked absent": kinds[Kind.ABSENT],
-        "accepted as the model gave it": kinds[Kind.ACCEPT],
+        "accepted as the model gave it": kinds[Kind.ACCEPT] - taken_back,
+        "put back to the model's value, in place of an earlier verdict": taken_back,
         "with nothing new": sheet.rows - len(sheet.verdicts),
     }
     told = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items() if count)
