@@ -122,5 +122,8 @@ class ReplyText:
 
 
 def number_runs_on(reply: str) -> bool:
-    """Whether this JSON ends in a number with more decimals than a float holds. A small model may never stop."""
-    return bool(re.search(r"\d\.\d{18,}\Z", reply[-60:])) and re.sub(r"\\.", "", reply).count('"') % 2 == 0
+    """Whether this JSON ends in a number with as many digits as a float can use. A small model may never stop."""
+    return (
+        bool(re.search(r"\d(\.\d{18,}|[eE][+-]?\d{3})\Z", reply[-60:]))
+        and re.sub(r"\\.", "", reply).count('"') % 2 == 0
+    )

@@ -237,8 +237,10 @@ class _Decoding:
             self._matcher.fill_next_token_bitmask(mask)
             xgrammar.apply_token_bitmask_inplace(scores, mask, backend="cpu")
             if self._number_runs_on:
-                digits = [token for token, data in enumerate(self._model.token_bytes) if data[:1].isdigit()]
-                scores[0, digits] = -torch.inf
+                longer = [
+                    token for token, data in enumerate(self._model.token_bytes) if data and data[0] in b"0123456789eE"
+                ]
+                scores[0, longer] = -torch.inf
         self._logprobs = scores[0].log_softmax(-1)  # after the mask, as in vLLM
         return scores
 

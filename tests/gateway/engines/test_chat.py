@@ -28,3 +28,7 @@ def test_the_pieces_sent_are_the_text_before_the_stop_string(text, stops):
 def test_only_a_numbers_endless_decimals_are_ended(start, runs_on):
     assert number_runs_on(start + "0" * 18) is runs_on
     assert not number_runs_on(start + "0" * 17)
+
+
+def test_an_exponent_ends_after_three_digits():
+    assert number_runs_on('{"price": 119.0E+000') and not number_runs_on('{"price": 119.0E+00')
