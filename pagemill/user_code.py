@@ -20,6 +20,7 @@ from pagemill.errors import UsageError
 _REFERENCE = re.compile(r"(?!\s*\{)(?P<module>.+\.py|[\w.]+):(?P<name>[^\W\d][\w.]*)")
 _NOT_THE_USERS = (str(Path(__file__).parent), sysconfig.get_path("stdlib"), "<frozen")
 _loaded: dict[Path, str] = {}  # the version of each file that has been run
+_folders: set[str] = set()  # that were put on the path here
 _loading = threading.RLock()
 
 
@@ -38,6 +39,8 @@ def load(reference: str, root: Path) -> Any:
             # The folder stays on the path, for the code may import its neighbours when it is called.
             if (folder := str(file.parent if file and module.endswith(".py") else root)) not in sys.path:
                 sys.path.append(folder)
+                _folders.add(folder)
+            _put_other_projects_behind(folder, _with_neighbours(file) if file and module.endswith(".py") else [])
             importlib.invalidate_caches()
             found = _run(file) if file and module.endswith(".py") else importlib.import_module(module)
     except (Exception, SystemExit) as error:
@@ -105,6 +108,17 @@ def _with_neighbours(file: Path) -> list[Path]:
 
 def _digest(files: list[Path]) -> str:
     return hashlib.sha256(b"\0".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()[:12]
+
+
+def _put_other_projects_behind(folder: str, files: list[Path]) -> None:
+    """Two projects in one process may each have a models.py, and each must import its own."""
+    others = _folders - {folder}
+    sys.path.sort(key=others.__contains__)
+    for file in files:
+        holder = _file_of(sys.modules.get(file.stem))
+        if holder and holder != file and str(holder.parent) in others:
+            del sys.modules[file.stem]
+            _loaded.pop(holder, None)
 
 
 def _run(file: Path) -> ModuleType:
