@@ -52,7 +52,7 @@ test-surya:
 
 test-scale-out: .venv/.core
 	scripts/install-services.sh
-	$(PYTEST) -m scale_out -n 2 --dist loadfile
+	$(PYTEST) -m scale_out
 
 test-helm: .venv/.core
 	scripts/install-helm.sh
