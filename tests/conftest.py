@@ -4,6 +4,8 @@ from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture.providers import HypothesisProvider
+from hypothesis.internal.constants_ast import Constants
 
 from tests.support.gpus import fake_gpus
 
@@ -11,6 +13,8 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+# Hypothesis also draws the constants of every module that is loaded, so its examples would vary with the tests' order.
+HypothesisProvider._local_constants = Constants()
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 for name in ("PAGEMILL_PROJECT", "DAGSTER_HOME"):

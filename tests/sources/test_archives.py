@@ -1,5 +1,4 @@
 import gzip
-import io
 import random
 import shutil
 import tracemalloc
@@ -19,12 +18,8 @@ RECORDS = page_records(9)
 
 
 def wacz(*files, method=zipfile.ZIP_STORED):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", method) as archive:
-        for n, data in enumerate(files):
-            archive.writestr(f"archive/{n}.warc.gz", data)
-        archive.writestr("datapackage.json", "{}")
-    return file.getvalue()
+    archives = {f"archive/{n}.warc.gz": data for n, data in enumerate(files)}
+    return zipped(archives | {"datapackage.json": "{}"}, method)
 
 
 def arc():
@@ -43,7 +38,7 @@ PLAIN = b"".join(RECORDS)
 PACKINGS = {
     "plain": PLAIN,
     "members": b"".join(members(RECORDS)),
-    "one stream": gzip.compress(PLAIN),
+    "one stream": gzip.compress(PLAIN, mtime=0),
     "streams in a row": b"".join(members([RECORDS[0], b"".join(RECORDS[1:])])),
     "blocks": b"".join(members(PLAIN[n : n + 100] for n in range(0, len(PLAIN), 100))),
     "zstd": b"".join(map(zstandard.compress, RECORDS)),
@@ -52,7 +47,7 @@ PACKINGS = {
     "arc members": b"".join(members(arc())),
     "wacz": wacz(b"".join(members(RECORDS[:3])), b"".join(RECORDS[3:])),
     "wacz of wacz": nested(wacz(b"".join(RECORDS[:3])), wacz(b"".join(members(RECORDS[3:])))),
-    "deflated wacz": wacz(gzip.compress(PLAIN), method=zipfile.ZIP_DEFLATED),
+    "deflated wacz": wacz(gzip.compress(PLAIN, mtime=0), method=zipfile.ZIP_DEFLATED),
 }
 
 

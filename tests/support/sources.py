@@ -48,10 +48,11 @@ def picture(size=(40, 30), kind="PNG", colour="white", text=False, pages=1):
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
+    """The same bytes each time: a bare name would take its date from the clock."""
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", method) as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, data in files.items() if isinstance(files, dict) else files:
-            archive.writestr(name, data)
+            archive.writestr(zipfile.ZipInfo(name, (2026, 1, 2, 3, 4, 6)), data, method)
     return file.getvalue()
 
 
