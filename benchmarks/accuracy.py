@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import VLLM_ON_THE_CPU, pagemill
+from benchmarks.harness import VLLM_ON_THE_CPU, run_and_stop
 from pagemill.project.loader import load_project
 from pagemill.stages.labels import Labels
 
@@ -95,10 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         _write_project(folder, arguments.products.resolve(), arguments.pages, server, converters)
-        try:
-            pagemill(folder, "run")
-        finally:
-            pagemill(folder, "server", "stop")
+        run_and_stop(folder)
         for converter in converters:
             print(json.dumps(_figures(folder, converter)))
 

@@ -17,7 +17,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from benchmarks.dagster_ui import running_ui
+from benchmarks.dagster_ui import backfill_in_the_ui
 from benchmarks.harness import SCHEMA, SIMULATOR, pagemill, running_simulator, watched_run, write_project
 from benchmarks.tools import make_corpus, peer_feed, vllm_sim
 
@@ -51,10 +51,7 @@ def busy(scratch: Path, web: Path, by: str, pages: int | None, **_: Any) -> Figu
     if by == "run":
         seconds = watched_run(project).seconds
     else:
-        with running_ui(project) as ui:
-            ui.launch_backfill("pages")
-            if (status := ui.wait_for_backfill(3600)) != "COMPLETED_SUCCESS":
-                raise RuntimeError(f"The backfill ended as {status}.")
+        backfill_in_the_ui(project)
     stored, seen = _stored(project), vllm_sim.report([project / "sim.log"])
     return stored | seen | {"seconds": seconds, "busy_with_start_up": seconds and round(seen["floor_s"] / seconds, 4)}
 

@@ -20,7 +20,7 @@ from typing import Any
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.harness import pagemill
+from benchmarks.harness import run_and_stop
 from pagemill.project.loader import load_project
 from pagemill.quality.learning import LabelledValue, learn
 from pagemill.stages.labels import Labels
@@ -106,10 +106,7 @@ def main() -> None:
         folder = arguments.keep or Path(scratch)
         shutil.rmtree(folder / "store", ignore_errors=True)
         _write_project(folder, arguments.data, arguments.first, arguments.receipts, server)
-        try:
-            pagemill(folder, "run")
-        finally:
-            pagemill(folder, "server", "stop")
+        run_and_stop(folder)
         for name in _DATASETS:
             print(json.dumps(_figures(folder, name)))
 

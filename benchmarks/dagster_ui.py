@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import PAGEMILL, free_port
+from benchmarks.harness import PAGEMILL, free_port, pagemill
 
 _LAUNCH = """mutation($params: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $params) {
   ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
@@ -63,3 +63,14 @@ def running_ui(project: Path) -> Iterator[Ui]:
     finally:
         process.send_signal(signal.SIGINT)
         process.wait(120)
+
+
+def backfill_in_the_ui(project: Path) -> None:
+    """All of the dataset `pages`. Stops the server too."""
+    try:
+        with running_ui(project) as ui:
+            ui.launch_backfill("pages")
+            if (status := ui.wait_for_backfill(3600)) != "COMPLETED_SUCCESS":
+                raise RuntimeError(f"The backfill ended as {status}.")
+    finally:
+        pagemill(project, "server", "stop")

@@ -69,6 +69,14 @@ def pagemill(folder: Path, *arguments: str) -> str:
     return subprocess.run([*PAGEMILL, *arguments], cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def run_and_stop(folder: Path) -> str:
+    """`pagemill run`, which would leave its server up for a while."""
+    try:
+        return pagemill(folder, "run")
+    finally:
+        pagemill(folder, "server", "stop")
+
+
 def processes_in(folder: Path) -> list[psutil.Process]:
     """The live processes that work in this folder or name it, but for this one."""
     return [

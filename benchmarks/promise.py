@@ -1,9 +1,10 @@
 """How much `target_accuracy` accepts, and how often its promise is broken, on scripted models.
 
-    python -m benchmarks.promise [--draws 200] [--run]
+    python -m benchmarks.promise [--draws 200] [--run] [--by ui]
 
 Each draw has 4,000 values, of which 600 at random are labelled, and the target is 0.98. A promise is broken where
-under 0.98 of the accepted values are right. With --run, one draw goes through `pagemill run` on the simulator.
+under 0.98 of the accepted values are right. With --run, one draw goes through `pagemill run` on the simulator, or
+through a backfill in the UI.
 """
 
 import argparse
@@ -17,7 +18,8 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from benchmarks.harness import pagemill, running_simulator, write_project
+from benchmarks.dagster_ui import backfill_in_the_ui
+from benchmarks.harness import pagemill, run_and_stop, running_simulator, write_project
 from pagemill.quality.calibration import MODEL
 from pagemill.quality.learning import LabelledValue, learn
 
@@ -60,7 +62,7 @@ def draws(model: Model, count: int) -> dict[str, float]:
     }
 
 
-def _through_a_run(folder: Path) -> dict[str, Any]:
+def _through_a_run(folder: Path, by: str) -> dict[str, Any]:
     """A wrong value is another price of its page, so the model's own doubt is all that can tell."""
     values, answers = _values(_calibrated, random.Random(0)), {}
     with (folder / "pages.jsonl").open("w") as pages, (folder / "gold.jsonl").open("w") as gold:
@@ -75,10 +77,9 @@ def _through_a_run(folder: Path) -> dict[str, Any]:
     schema = {"type": "object", "properties": {"price": {"type": "number"}}}
     dataset = {"source": "pages.jsonl", "schema": schema, "gold": "gold.jsonl", "target_accuracy": _TARGET}
     with running_simulator(folder / "sim.log", "--sim-answers", str(folder / "answers.json")) as url:
-        try:
-            print(pagemill(write_project(folder, {"model": "m", "url": url}, dataset), "run"), end="")
-        finally:
-            pagemill(folder, "server", "stop")
+        write_project(folder, {"model": "m", "url": url}, dataset)
+        (backfill_in_the_ui if by == "ui" else run_and_stop)(folder)
+    print(pagemill(folder, "status"), end="")
     doubted = set(pq.read_table(folder / "store/pages/review")["url"].to_pylist())
     taken = [right for number, (_, right) in enumerate(values) if f"https://shop.test/{number}" not in doubted]
     report = json.loads((folder / "store/pages/report/report.json").read_text())
@@ -90,12 +91,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--run", action="store_true")
+    parser.add_argument("--by", choices=["run", "ui"], default="run")
     arguments = parser.parse_args()
     for name, model in MODELS.items():
         print(json.dumps({"model": name} | draws(model, arguments.draws)))
     if arguments.run:
         with tempfile.TemporaryDirectory() as folder:
-            print(json.dumps(_through_a_run(Path(folder))))
+            print(json.dumps(_through_a_run(Path(folder), arguments.by)))
 
 
 if __name__ == "__main__":

@@ -108,22 +108,26 @@ class Workers:
         finally:
             self._idle.put(worker)
 
+    def _submitted(
+        self, function: Callable[[Any], Any], items: Iterable[Any], timeout_s: float, batch: int
+    ) -> Iterator[Future[list[Any]]]:
+        """A batch starts when its future is taken."""
+        rest = iter(items)
+        while chunk := list(itertools.islice(rest, batch)):
+            yield self._threads.submit(self._run, function, chunk, timeout_s)
+
     def map(
         self, function: Callable[[T], R], items: Iterable[T], timeout_s: float, batch: int = 1
     ) -> Iterator[R | ItemError]:
         """Results in order, with a bounded number of items read ahead."""
         pending: deque[Future[list[Any]]] = deque()
-        rest = iter(items)
+        batches = self._submitted(function, items, timeout_s, batch)
         try:
             while True:
-                while len(pending) < 8 * self.size and (chunk := list(itertools.islice(rest, batch))):
-                    pending.append(self._threads.submit(self._run, function, chunk, timeout_s))
+                pending.extend(itertools.islice(batches, 8 * self.size - len(pending)))
                 if not pending:
                     return
-                for result in pending.popleft().result():
-                    if isinstance(result, PagemillError) and not isinstance(result, ItemError):
-                        raise result
-                    yield result
+                yield from map(_unless_fatal, pending.popleft().result())
         finally:
             for future in pending:
                 future.cancel()
@@ -132,18 +136,13 @@ class Workers:
         self, function: Callable[[T], R], items: Sequence[T], timeout_s: float, batch: int = 1
     ) -> list[R | ItemError]:
         """As `map`, without blocking the event loop."""
-        chunks = (list(items[at : at + batch]) for at in range(0, len(items), batch))
-        pending = [asyncio.wrap_future(self._threads.submit(self._run, function, chunk, timeout_s)) for chunk in chunks]
-        results = [result for chunk in await asyncio.gather(*pending) for result in chunk]
-        for result in results:
-            if isinstance(result, PagemillError) and not isinstance(result, ItemError):
-                raise result
-        return results
+        batches = await asyncio.gather(*map(asyncio.wrap_future, self._submitted(function, items, timeout_s, batch)))
+        return [_unless_fatal(result) for results in batches for result in results]
 
     async def call(self, function: Callable[[T], R], item: T, timeout_s: float) -> R:
         """One item, without blocking the event loop. Raises its `ItemError`."""
-        [result] = await asyncio.wrap_future(self._threads.submit(self._run, function, [item], timeout_s))
-        if isinstance(result, PagemillError):
+        [result] = await self.gather(function, [item], timeout_s)
+        if isinstance(result, ItemError):
             raise result
         return result
 
@@ -151,6 +150,13 @@ class Workers:
         self._threads.shutdown(cancel_futures=True)
         for worker in self._all:
             worker.stop()
+
+
+def _unless_fatal(result: R) -> R:
+    """An error that is not the item's own ends all the work."""
+    if isinstance(result, PagemillError) and not isinstance(result, ItemError):
+        raise result
+    return result
 
 
 @cache

@@ -11,10 +11,10 @@ from celery import Celery, Task
 from dagster_celery.tasks import create_execute_job_task
 
 from pagemill.errors import PagemillError, UsageError
-from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
 from pagemill.store.files import Folder
 from pagemill.store.remote import be_patient
+from pagemill.store.scratch_files import sweep_scratch
 
 from ..resources.internals import ExecuteRunArgs, capture_interrupts, setup_interrupt_handlers, unpack_value
 from .celery_launcher import WatchfulCeleryLauncher, heartbeat

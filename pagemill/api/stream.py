@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -23,6 +23,7 @@ from pagemill.project.model import Project
 from pagemill.rows import CaptureRow
 from pagemill.sources.model import Capture, Span
 from pagemill.sources.reading import read_spans
+from pagemill.sources.revisits import Likeness, likenesses_of_original, likenesses_sought
 from pagemill.stages.unplanned import spans_of
 from pagemill.workers import shared_workers
 
@@ -30,6 +31,7 @@ R = TypeVar("R")
 Take = Callable[[Pipeline, CaptureRow, Bodies], Awaitable[R]]
 _SCRATCH_ITEMS = 64  # Bytes stay on disk only until the items beside them are done.
 _LEAST_AHEAD = 16
+_CLOCK_S = 1
 _streams: set[asyncio.AbstractEventLoop] = set()  # that are under way
 
 
@@ -46,8 +48,9 @@ def stream(project: Project, take: Take[R], progress: bool | None, skip: int) ->
             return await take(pipeline, capture, bodies)
 
         def oldest() -> R:
-            result = pending[0][0].result()
-            pending.popleft()
+            while not wait([pending[0][0]], _CLOCK_S).done:
+                bar.refresh()  # While a model loads, only its clock shows that the call is alive.
+            result = pending.popleft()[0].result()
             bar.update()
             return result
 
@@ -62,18 +65,19 @@ def stream(project: Project, take: Take[R], progress: bool | None, skip: int) ->
 
 def _captures(project: Project, spans: list[Span]) -> Iterator[tuple[CaptureRow, Scratch]]:
     """A WARC revisit is its original again, which is read once more."""
-    originals: dict[tuple[str | None, str | None], tuple[Span, str]] = {}  # by payload digest, or by address
+    originals: dict[Likeness, tuple[Span, str]] = {}
 
     def read(span: Span) -> Iterator[Capture]:
         return read_spans([span], project.root, project.dataset(NAME), project.state_dir)
 
     def resolved(capture: Capture, span: Span) -> Capture:
         if capture.body is not None and capture.http_status:
-            originals[capture.payload_digest, None] = originals[None, capture.url] = span, capture.id
-        place = originals.get((capture.payload_digest, None)) if capture.payload_digest else None
-        if not place and (not capture.payload_digest or capture.http_status == 304):
-            place = originals.get((None, capture.revisit_of_url))
-        if not (capture.revisit_of_url and place):
+            for likeness in likenesses_of_original(capture.payload_digest, capture.url):
+                originals[likeness] = span, capture.id
+        if not capture.revisit_of_url:
+            return capture
+        sought = likenesses_sought(capture.payload_digest, capture.revisit_of_url, capture.http_status)
+        if not (place := next(filter(None, map(originals.get, sought)), None)):
             return capture
         own = {name: getattr(capture, name) for name in ("id", "source", "url", "fetched_at", "offset")}
         return next((replace(one, **own) for one in read(place[0]) if one.id == place[1]), capture)

@@ -12,6 +12,7 @@ from pagemill.capacity.session import leaving_no_gateway
 from pagemill.capacity.trial import Trial, try_pages, try_units, units_of, with_stored_answers
 from pagemill.errors import UsageError
 from pagemill.gateway.lease import lease
+from pagemill.grouping import grouped
 from pagemill.pipeline.pipeline import Pipeline
 from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.model import BASE, Project, suggestion
@@ -19,7 +20,7 @@ from pagemill.report.cost import estimate
 from pagemill.rows import ExtractionRow
 from pagemill.stages.preflight import preflight
 from pagemill.tasks.registry import task_of
-from pagemill.tasks.scoring import Score, grouped
+from pagemill.tasks.scoring import Score
 from pagemill.tasks.values.similarity import wilson_interval
 
 _BY_CHANCE = 0.05

@@ -7,10 +7,10 @@ from pagemill.digest import digest
 from pagemill.gateway.client import GatewayClient
 from pagemill.gateway.engines.settings import Server
 from pagemill.gateway.lease import lease
+from pagemill.grouping import grouped
 from pagemill.pipeline.pipeline import Pipeline
 from pagemill.pipeline.servers import LeasedServers, OneClient
 from pagemill.project.model import Project
-from pagemill.tasks.scoring import grouped
 
 _MOST_ITEMS = 2000
 

@@ -1,12 +1,12 @@
 """What was read of a capture, as its rows of the markdown table."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from pagemill.convert.kinds import WEB, Body
 from pagemill.convert.page_text import PageText
 from pagemill.digest import page_id
+from pagemill.grouping import grouped
 from pagemill.rows import CaptureRow, PageRow
 from pagemill.status import GONE, Status
 from pagemill.tasks.schema.text import storable
@@ -35,7 +35,4 @@ def pages_of(capture: CaptureRow, pages: list[PageRow] | None) -> list[PageRow]:
 
 
 def by_capture(pages: Iterable[PageRow]) -> dict[str, list[PageRow]]:
-    grouped = defaultdict(list)
-    for page in pages:
-        grouped[page.capture_id].append(page)
-    return dict(grouped)
+    return grouped(pages, lambda page: page.capture_id)

@@ -3,7 +3,8 @@
 from itertools import groupby
 from typing import Any
 
-from pagemill.tasks.scoring import Score, Scorer, grouped
+from pagemill.grouping import grouped
+from pagemill.tasks.scoring import Score, Scorer
 
 _REVIEW_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 

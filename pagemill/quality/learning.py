@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from pagemill.grouping import grouped
 from pagemill.quality.bound import promise
 from pagemill.quality.calibration import Calibration, Rule, Targets
 from pagemill.quality.confidence import log_odds
-from pagemill.tasks.scoring import grouped
 
 FEWEST_TO_CALIBRATE = 20
 _LEVEL_SPREAD, _SLOPE_SPREAD = 3.0, 0.7  # how far labels are expected to move a curve, in log odds

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from pagemill.grouping import grouped
 from pagemill.status import Status
-from pagemill.tasks.scoring import Label, Labelled, Match, grouped
+from pagemill.tasks.scoring import Label, Labelled, Match
 
 
 def url_key(url: str) -> str:

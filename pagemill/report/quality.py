@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from pagemill.grouping import grouped
 from pagemill.quality import accuracy
 from pagemill.quality.calibration import MODEL, TEMPLATES, Calibration
 from pagemill.quality.evidence import Standard
@@ -10,7 +11,7 @@ from pagemill.quality.learning import Progress
 from pagemill.report.totals import Totals
 from pagemill.stages.labels import Labels
 from pagemill.stages.trust import progress
-from pagemill.tasks.scoring import Score, grouped
+from pagemill.tasks.scoring import Score
 from pagemill.tasks.values.similarity import wilson_interval
 from pagemill.text import counted
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pagemill.digest import digest
+from pagemill.grouping import grouped
 from pagemill.project.dataset import DatasetSettings
 from pagemill.quality.corrections.log import dismissed, doubt_key, with_log
 from pagemill.quality.corrections.partition import corrected_items
@@ -19,7 +20,6 @@ from pagemill.store.columns import from_table, to_table
 from pagemill.store.redo import Redo
 from pagemill.store.summary import Summary, counts
 from pagemill.tasks.registry import model_task_of
-from pagemill.tasks.scoring import grouped
 
 if TYPE_CHECKING:
     from pagemill.stages.work import Work

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pagemill.digest import digest
 from pagemill.rows import CaptureRow
+from pagemill.sources.revisits import likenesses_sought
 from pagemill.status import Status
 from pagemill.store.locks import lock
 from pagemill.store.plan import key_number
@@ -81,13 +82,9 @@ def _add(index: sqlite3.Connection, key: str, version: str, rows: list[CaptureRo
 
 
 def _resolved(index: sqlite3.Connection, row: CaptureRow, url: str, number: int) -> CaptureRow:
-    conditions = ["digest = :digest AND url = :url", "digest = :digest"] if row.payload_digest else []
-    if (
-        not row.payload_digest or row.http_status == 304
-    ):  # "Not modified" has no payload, so its address names the page.
-        conditions.append("url = :url")
-    values = {"digest": row.payload_digest, "url": url, "time": _time(row), "number": number}
-    for condition in conditions:
+    for sought in likenesses_sought(row.payload_digest, url, row.http_status):
+        condition = " AND ".join(f"{name} = :{name}" for name, value in sought._asdict().items() if value)
+        values = sought._asdict() | {"time": _time(row), "number": number}
         if found := index.execute(_NEWEST.format(condition), values).fetchone():
             names = ("revisit_of", "revisit_partition", "media_type", "sha256", "size_bytes")
             return replace(row, status=Status.OK, error=None, **dict(zip(names, found, strict=True)))

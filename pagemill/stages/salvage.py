@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pagemill.decoding import encodable
+from pagemill.grouping import grouped
 from pagemill.rows import CaptureRow, ExtractionRow
 from pagemill.sources.describing import exists
 from pagemill.sources.locations import locate
 from pagemill.sources.model import SourceFile, Span
 from pagemill.status import GONE, Status
 from pagemill.store.redo import Redo
-from pagemill.tasks.scoring import grouped
 from pagemill.text import counted
 
 if TYPE_CHECKING:

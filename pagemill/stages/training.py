@@ -11,6 +11,7 @@ from typing import Any
 
 from pagemill.blocking import run_async
 from pagemill.errors import PagemillError, UsageError
+from pagemill.grouping import grouped
 from pagemill.pipeline.budget import estimate_tokens
 from pagemill.pipeline.pipeline import Pipeline
 from pagemill.pipeline.servers import LeasedServers
@@ -28,7 +29,7 @@ from pagemill.status import Status
 from pagemill.steps.classes import plain
 from pagemill.store.columns import from_table
 from pagemill.tasks.items import Messages
-from pagemill.tasks.scoring import Score, grouped
+from pagemill.tasks.scoring import Score
 from pagemill.tasks.values.paths import leaves, without_indexes
 
 _IMAGES_AT_ONCE = 8

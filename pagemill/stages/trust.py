@@ -3,13 +3,13 @@
 import logging
 
 from pagemill.digest import digest
+from pagemill.grouping import grouped
 from pagemill.quality.calibration import MODEL, Calibration, save_calibration, stored_calibration
 from pagemill.quality.corrections.log import judged_partitions
 from pagemill.quality.learning import Progress, learn, progress_of
 from pagemill.stages.corrections import catch_up
 from pagemill.stages.labels import Labels
 from pagemill.stages.work import Work
-from pagemill.tasks.scoring import grouped
 
 _say = logging.getLogger("pagemill").info
 _WORTH_A_NOTICE = 20

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pagemill.grouping import grouped
 from pagemill.rows import EvidenceRow, ExtractionRow
-from pagemill.tasks.scoring import grouped
 from pagemill.tasks.values.paths import leaves, spell, value_text, without_indexes
 from pagemill.tasks.values.similarity import same_value
 

@@ -1,9 +1,6 @@
 """A table's file while it is written, a batch at a time, so that it is never held whole."""
 
 import hashlib
-import os
-import tempfile
-import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pagemill.store.footer import Footer
+from pagemill.store.scratch_files import scratch_file
 
 _GROUP_BYTES = 32 << 20
 
@@ -19,23 +17,21 @@ class Draft:
     """Its scratch file goes when it does."""
 
     def __init__(self, schema: pa.Schema, state_dir: Path) -> None:
-        (state_dir / "scratch").mkdir(parents=True, exist_ok=True)
-        handle, path = tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=state_dir / "scratch")
-        os.close(handle)
-        self._path, self._hash = Path(path), hashlib.sha256()
-        weakref.finalize(self, self._path.unlink, missing_ok=True)
-        self._writer = pq.ParquetWriter(path, schema, compression="zstd")
+        self._path, self._hash = scratch_file(state_dir, self), hashlib.sha256()
+        self._writer = pq.ParquetWriter(self._path, schema, compression="zstd")
         self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
 
     def add(self, rows: pa.Table) -> None:
         for batch in rows.to_batches():
             self._hash.update(batch.serialize())
         self._waiting.append(rows)
-        if sum(table.nbytes for table in self._waiting) >= _GROUP_BYTES:
+        self._waiting_bytes += rows.nbytes
+        if self._waiting_bytes >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
         if any(map(len, waiting)):  # Some readers fail on a row group of no rows.
             self._writer.write_table(pa.concat_tables(waiting))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
+from pagemill.grouping import grouped
 from pagemill.status import Status
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import parse_reply
@@ -17,7 +18,6 @@ from pagemill.tasks.scoring import (
     Match,
     Score,
     Scorer,
-    grouped,
     interval,
     mistakes,
     share_right,

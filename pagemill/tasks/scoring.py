@@ -2,17 +2,14 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from pagemill.status import Status
 from pagemill.tasks.settings import TaskSettings
 from pagemill.tasks.values.labels import Doubts, alternatives, as_text
 from pagemill.tasks.values.similarity import wilson_interval
 
-T = TypeVar("T")
 Labelled = dict[str, Any]  # the columns of a scan of the status table, with its `site` and `day`
 Differences = list[tuple[str, Any, Any]]  # a field, with its value before and after
 _MISTAKES = 30
@@ -89,13 +86,6 @@ class Scorer(ABC):
     def weight(cls, output: str | None) -> int:
         """What those errors count against."""
         return 1
-
-
-def grouped(things: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
-    groups = defaultdict(list)
-    for thing in things:
-        groups[key(thing)].append(thing)
-    return dict(groups)
 
 
 def share_right(scores: list[Score]) -> float:

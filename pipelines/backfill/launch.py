@@ -9,13 +9,13 @@ import dagster as dg
 
 from pagemill.errors import PagemillError, UsageError
 from pagemill.gateway.lease import sweep_orphans
-from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
 from pagemill.stages.phases import Phase
 from pagemill.stages.preflight import preflight
 from pagemill.stages.remaking import phases_with_remakes
 from pagemill.stages.request import RunRequest
 from pagemill.stages.work import Work
+from pagemill.store.scratch_files import sweep_scratch
 
 from ...assets.freshness import show_freshness, show_moved_files
 from ...assets.names import Names

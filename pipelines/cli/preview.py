@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pagemill.text import counted, printable_json
+from pagemill.text import counted, duration, printable_json
 
 from .options import DatasetArgument, JsonOption, ProjectOption, open_project, out
 
@@ -41,7 +41,7 @@ def preview(
     if found.shortened_share is not None:
         out.print(f"{found.shortened_share:.0%} of them were shortened to fit the model.")
     if found.projected_hours is not None:
-        out.print(f"All of it would take about {found.projected_hours:.3g} hours, from {found.basis}.")
+        out.print(f"All of it would take about {duration(3600 * found.projected_hours)}, from {found.basis}.")
     if loaded.dataset(dataset).templates:
         from pagemill.capacity.savings import savings_in_words
 

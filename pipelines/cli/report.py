@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .options import JsonOption, ProjectOption, err, open_project, out
+from .status import quality_lines
 
 app = typer.Typer()
 
@@ -31,7 +32,8 @@ def report(
     check_gold(loaded, dataset)
     built = build_report(loaded, dataset)
     failed = [check["message"] for check in built["checks"] if not check["passed"]]
-    for line in (*built["notes"], *failed):
+    accuracy = () if as_json else quality_lines(built["quality"] or {})
+    for line in (*accuracy, *built["notes"], *failed):
         err.print(line)
     out.print(json.dumps(built, indent=2) if as_json else report_url(loaded, dataset))
     if show:

@@ -38,13 +38,13 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
     return [
         f"{name}: {counted(totals['items'], 'item')}: {tally(totals['statuses'])}",
         *([f"  {', '.join(facts)}"] if facts else []),
-        *(f"  {line}" for line in _quality_lines(reported_quality(store))),
+        *(f"  {line}" for line in quality_lines(reported_quality(store))),
         *([f"  `pagemill run --retry-failed` asks again for {counted(retryable, 'item')}"] if retryable else []),
         *([f"  report: {store.files.url(store.report_file())}"] if store.has_report() else []),
     ]
 
 
-def _quality_lines(quality: dict[str, Any]) -> Iterator[str]:
+def quality_lines(quality: dict[str, Any]) -> Iterator[str]:
     labels = counted(quality.get("labels", 0), "label")
     if "accuracy" in quality:
         worst_first = sorted(quality.get("fields", {}).items(), key=lambda pair: pair[1])

@@ -181,3 +181,21 @@ def test_a_notebook_gets_typed_records_and_shows_their_evidence(sandbox, server)
     printed_text = "".join(one["text"] for one in notebook.cells[0].outputs if one.get("name") == "stdout")
     assert printed_text == "Product(name='JUG', price=Decimal('19.99')) []\n"
     assert "<mark>19.99</mark>" in notebook.cells[1].outputs[0]["data"]["text/html"]
+
+
+def test_a_caller_that_is_killed_leaves_no_model_running(sandbox):
+    write_pages(sandbox, a={"name": "jug"}, b={"name": "mug"})
+    script = f"""
+        import signal
+        import pagemill
+
+        for item in pagemill.extract("crawl", {NAMED}, server={sandbox.settings["servers"]["main"]}):
+            print(flush=True)
+            signal.pause()
+    """
+    with subprocess.Popen([sys.executable, "-c", dedent(script)], cwd=sandbox.root, stdout=subprocess.PIPE) as caller:
+        caller.stdout.readline()
+        started = psutil.Process(caller.pid).children(recursive=True) + processes_in(sandbox.root)
+        assert any("vllm_sim" in " ".join(one.cmdline()) for one in started)
+        caller.terminate()
+    assert [one for one in psutil.wait_procs(started, 60)[1] if one.status() != psutil.STATUS_ZOMBIE] == []

@@ -49,7 +49,7 @@ def test_preview_shows_the_messages_and_writes_no_table(sandbox):
         assert (
             item["markdown"].startswith(item["messages"][1]["content"]) and item["record"]["title"] in item["markdown"]
         )
-    assert "hours" in sandbox.cli("preview", "pages", "--sample", "1")
+    assert re.search(r"would take about \d+ s, from", sandbox.cli("preview", "pages", "--sample", "1"))
     assert not (sandbox.root / "store").exists()
 
 

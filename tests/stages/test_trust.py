@@ -64,6 +64,7 @@ def test_the_tables_follow_the_labels_and_the_target_with_no_request(shop):
 
     label(shop, range(20))
     assert shop.report()["quality"]["accepted"]["price"]["labels_needed"] == 9
+    assert "more labels needed to show `target_accuracy`: price 9" in shop.cli("report", "pages")
 
     label(shop, range(0, PAGES, 2))
     report, evidence, review = shop.report(), shop.by_page("evidence"), shop.by_page("review")

@@ -42,7 +42,7 @@ def spelled(value: Any) -> str:
 def read_typed(fields: Fields, cell: Cell) -> Any:
     """From the review pages, which show every number with a decimal point. There 1.234 has one meaning."""
     if _kind(fields, cell) is Kind.NUMBER and _PLAIN_NUMBER.fullmatch(text := str(cell.given).strip()):
-        return _number(Decimal(text))
+        return _number(Decimal(text), _is_decimal(fields, cell))
     [value] = read_cells(fields, [cell])
     if isinstance(value, Refused):
         raise value
@@ -68,7 +68,7 @@ def read_cells(fields: Fields, cells: Sequence[Cell]) -> list[Any]:
     for kind, places in together.items():
         readings, _ = read_column([cells[at].given for at in places], Place.of(_BY_CONVENTION[kind]))
         for at, found in zip(places, readings, strict=True):
-            values[at] = _one_of(found, cells[at])
+            values[at] = _one_of(found, cells[at], _is_decimal(fields, cells[at]))
     return values
 
 
@@ -86,13 +86,20 @@ def _kind(fields: Fields, cell: Cell) -> Kind:
     return kind
 
 
-def _number(number: Decimal) -> int | float:
-    return int(number) if number == number.to_integral_value() else float(number)
+def _is_decimal(fields: Fields, cell: Cell) -> bool:
+    return (shape := fields.shape(cell.path)) is not None and shape.kind is Kind.DECIMAL
 
 
-def _one_of(readings: list[Any], cell: Cell) -> Any:
+def _number(number: Decimal, is_decimal: bool) -> int | float | str:
+    """A decimal that a float would round stays text, as it does in a reply."""
+    if number == number.to_integral_value():
+        return int(number)
+    return f"{number:f}" if is_decimal and Decimal(repr(float(number))) != number else float(number)
+
+
+def _one_of(readings: list[Any], cell: Cell, is_decimal: bool) -> Any:
     text = as_text(cell.given)
-    found = [_number(one) if isinstance(one, Decimal) else one for one in readings]
+    found = [_number(one, is_decimal) if isinstance(one, Decimal) else one for one in readings]
     if text == spelled(cell.standing):
         return cell.standing
     if len(found) == 1:

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 
 from pagemill import __version__
 from pagemill.convert.html.convert import convert_html
-from pagemill.pipeline.scratch import sweep_scratch
 from pagemill.project.model import Project
+from pagemill.store.scratch_files import sweep_scratch
 from pagemill.web.service import chat_routes, page_routes, status_routes
 from pagemill.web.service.admission import Admission, Room
 from pagemill.web.service.handlers import Handlers

@@ -1,8 +1,10 @@
 import json
 from datetime import date, datetime
+from decimal import Decimal
 
 import openpyxl
 import pytest
+from pydantic import create_model
 
 from pagemill.errors import UsageError
 from pagemill.quality.corrections.log import standing_verdicts
@@ -130,3 +132,21 @@ def test_a_partition_that_needs_the_model_waits_for_a_run(invoices):
     invoices.write_page("INV-2", "Changed.")
     list(extend_plan(invoices.project, "pages"))
     assert catch_up(work, work.plan.entries()) == [*work.plan.entries()] and invoices.requests == 2
+
+
+def test_a_decimal_keeps_every_digit(invoices):
+    invoices.dataset["schema"] = create_model("Invoice", number=str, total=Decimal).model_json_schema()
+    work = invoices.build()
+    (invoices.root / "fixes.csv").write_text(
+        f"id;field;value\n{invoices.id_of('INV-1')};total;1.234.567.890.123.456,78"
+    )
+    take_file(work, str(invoices.root / "fixes.csv"))
+    catch_up(work, work.plan.entries())
+    assert invoices.records("INV-1")[0]["total"] == Decimal("1234567890123456.78")
+
+
+def test_an_old_export_that_takes_a_correction_back_says_so(take, invoices):
+    assert take("id,field,value\nONE,total,12")["total"] == 12
+    (invoices.root / "old.csv").write_text(f"id,field,value\n{invoices.id_of('INV-1')},total,77")
+    assert "1 put back to the model's value" in invoices.cli("correct", "pages", "old.csv")
+    assert invoices.records("INV-1")[0]["total"] == 77
