@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pagemill.quality.cues import fit
+from pagemill.quality.slips import slips
 from pagemill.rows import ExtractionRow, LogprobCell, ScoreCell
 from pagemill.tasks.values.paths import Value, leaves, spell
 from pagemill.tasks.values.similarity import same_value
@@ -85,7 +86,9 @@ def scores_of(row: ExtractionRow, values: Sequence[Value], text: str, read_again
     for path, value in {one.path: one.value for one in values}.items():
         suits, agreement, place = 0.0, 0.0, signals.places.get(path)
         if place and place["start"] is not None and place["end"] is not None:
-            suits = _FIT * (fit(path, not isinstance(value, str), text, (place["start"], place["end"])) - _USUAL_FIT)
+            span = place["start"], place["end"]
+            suits = _FIT * (fit(path, not isinstance(value, str), text, span) - _USUAL_FIT)
+            suits += slips(path, value, text, span)
         if second is not None:
             agreement = _READ_ALIKE if same_value(value, second.get(path)) else _READ_OTHERWISE
         cells.append({"field": path, "score": signals.weighed(path, suits, agreement)})

@@ -14,38 +14,46 @@ _CURRENCY_AFTER = re.compile(rf"[*]{{0,2}}[^\S\n]?{_CURRENCY}(?![^\W_])")
 _UNIT_AFTER = re.compile(r"[^\S\n]?(%|[^\W\d_]+)")
 _CENTS = re.compile(r"[.,]\d\d$")
 _MONEY = re.compile(r"price|cost|total|amount|fee\b|tax\b|vat\b|balance|salary|rent\b|revenue|preis|betrag|prix|preci")
+_DATE = re.compile(r"date|\w*datum|fecha")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _VAGUE = frozenset({"count", "number", "num", "value", "name", "the", "has", "text"})
 _BEFORE, _LINE = 48, 300  # characters in which a label, and the start of a line, are looked for
 
 
 @dataclass(frozen=True, slots=True)
-class _Field:
+class Wanted:
+    """What a field's name says of its value."""
+
     label: re.Pattern[str] | None  # the words of its name
     is_money: bool
+    is_date: bool
 
 
 @lru_cache(maxsize=4096)
-def _field(name: str) -> _Field:
+def wanted_by(name: str) -> Wanted:
     words = [word.lower() for word in _WORDS.findall(name.rpartition(".")[2])]
     telling = [word for word in words if word not in _VAGUE] or words
     stems = "|".join(re.escape(word.removesuffix("s") if len(word) > 3 else word) for word in telling)
     label = re.compile(rf"(?<![^\W_])(?:{stems})", re.IGNORECASE) if stems else None
-    return _Field(label, bool(_MONEY.search(" ".join(words))))
+    return Wanted(label, bool(_MONEY.search(" ".join(words))), bool(words and _DATE.fullmatch(words[-1])))
 
 
 def fit(field: str, is_number: bool, text: str, span: Span) -> float:
     """0 where nothing speaks for or against the place. A label or a currency sign is worth about 1."""
-    (start, end), wanted = span, _field(without_indexes(field))
-    line = text[max(start - _LINE, 0) : start].rpartition("\n")[2]
-    score = _labelled(wanted, text[max(start - _BEFORE, 0) : start])
-    score += _as_number(wanted, text, start, end) if is_number else _as_text(line, text[end : end + 8])
+    (start, end), wanted = span, wanted_by(without_indexes(field))
+    line, score = _line_before(text, start), labelled(wanted, text, start)
+    score += _as_number(wanted, text, start, end) if is_number else edges(text, span) / 4
     is_struck, in_address = line.count("~~") % 2, "://" in line.rpartition(" ")[2]
     return score - 2 * is_struck - in_address
 
 
-def _labelled(field: _Field, before: str) -> float:
+def _line_before(text: str, start: int) -> str:
+    return text[max(start - _LINE, 0) : start].rpartition("\n")[2]
+
+
+def labelled(field: Wanted, text: str, start: int) -> float:
     """A label speaks of the first number after it, on its own line or the next."""
+    before = text[max(start - _BEFORE, 0) : start]
     labels = list(field.label.finditer(before)) if field.label else []
     if not labels:
         return 0
@@ -55,7 +63,7 @@ def _labelled(field: _Field, before: str) -> float:
     return min(len({label[0].lower() for label in labels}), 2) / 2 + 0.5 - len(between) / (4 * _BEFORE)
 
 
-def _as_number(field: _Field, text: str, start: int, end: int) -> float:
+def _as_number(field: Wanted, text: str, start: int, end: int) -> float:
     has_currency = bool(_CURRENCY_BEFORE.search(text, max(start - 7, 0), start) or _CURRENCY_AFTER.match(text, end))
     unit = None if has_currency else _UNIT_AFTER.match(text, end)
     if unit and field.label and field.label.match(unit[1]):
@@ -67,8 +75,9 @@ def _as_number(field: _Field, text: str, start: int, end: int) -> float:
     return -has_currency / 2 - is_piece / 2
 
 
-def _as_text(line: str, after: str) -> float:
-    """A text that fills its line or cell was not cut short, and is no piece of a longer name."""
-    begins = line.rstrip(" *_\"'")[-1:] in ("", "#", "|", ":", "-", ">", "[")
-    ends = after.lstrip(" *_\"'.")[:1] in ("", "\n", "|", "]")
-    return (begins + ends) / 4
+def edges(text: str, span: Span) -> int:
+    """At how many of its two ends a text meets the edge of its line or cell. With fewer it may be a piece of a name."""
+    start, end = span
+    begins = _line_before(text, start).rstrip(" *_\"'")[-1:] in ("", "#", "|", ":", "-", ">", "[")
+    ends = text[end : end + 8].lstrip(" *_\"'.")[:1] in ("", "\n", "|", "]")
+    return begins + ends

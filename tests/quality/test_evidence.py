@@ -11,6 +11,7 @@ from pagemill.gateway.types import Reply
 from pagemill.pipeline.outcomes import answered, assessed, needs_second_opinion
 from pagemill.pipeline.units import question_unit, text_units
 from pagemill.project.dataset import DatasetSettings
+from pagemill.quality.confidence import log_odds
 from pagemill.quality.review import item_doubts, page_doubts
 from pagemill.rows import CaptureRow, PageRow
 from pagemill.status import Status
@@ -194,3 +195,24 @@ def test_every_value_of_any_reply_gets_the_tokens_that_spell_it(value, indent, e
     cells = value_logprobs(reply)
     assert [cell["field"] for cell in cells] == list(lengths)
     assert all(math.isclose(-cell["sum"], lengths[cell["field"]], abs_tol=1, rel_tol=0.01) for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("field", "page", "right", "slip"),
+    [
+        ("order_date", "Date: 20/03/2018 13:01", "20/03/2018", "20/03/2018 13:01"),
+        ("Rechnungsdatum", "Nr. 2008-0040\n\nMai 2018", "Mai 2018", "2008-0040"),
+        ("date", "2018-03-20T13:01:00Z\n\n13:05", "2018-03-20T13:01:00Z", "13:05"),
+        ("seller", "Tin & Co Hardware Ltd\n\nThank you", "Tin & Co Hardware Ltd", "Hardware Ltd"),
+        ("total", "Total 0% goods\n\nTotal 12", 12, 0),
+        ("brand", "Kettles\n\nBrand: Acme", "Acme", "Kettles"),
+    ],
+)
+def test_a_common_slip_scores_lower_though_the_model_is_as_sure(field, page, right, slip):
+    good, bad = (unit_of(said({field: value}, **{field: 0.9}), page).evidence[0] for value in (right, slip))
+    assert log_odds(good.confidence) - log_odds(bad.confidence) > 1 and bad.quote and not good.doubt
+
+
+def test_slips_alone_send_no_sure_value_to_review():
+    [row] = unit_of(said({"date": "13:05"}, date=0.97), "13:05\n\nDate: 20/03/2018").evidence
+    assert row.doubt is None and row.confidence < 0.8
