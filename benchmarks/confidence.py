@@ -1,10 +1,10 @@
 """How well confidence tells a real model's right values from its wrong ones, on labelled receipts.
 
-    python -m benchmarks.confidence RECEIPTS_DIR [--first 50] [--receipts 100] [--model NAME] [--url URL]
-                                    [--keep DIR]
+    python -m benchmarks.confidence RECEIPTS_DIR [--first 150] [--receipts 200] [--model NAME] [--url URL]
+                                    [--keep DIR] [--second-read]
 
-RECEIPTS_DIR holds pages.parquet and gold.jsonl (url, company, date, total). The weights were chosen on its first 50
-receipts. AUROC is the chance that a right value scores above a wrong one. With labels, each fifth of the receipts is
+RECEIPTS_DIR holds pages.parquet and gold.jsonl (url, company, date, total). The weights were chosen on its first
+150 receipts. AUROC is the chance that a right value scores above a wrong one. With labels, each fifth of the receipts is
 scored by a calibration on the others. It runs `pagemill run` on the server at URL, or else on the embedded engine.
 """
 
@@ -43,7 +43,6 @@ _DATASET = {
     "min_valid_share": 0,
     "gold": "gold.jsonl",
 }
-_DATASETS = {"one_read": _DATASET, "two_reads": _DATASET | {"second_read": True}}
 Scored = list[list[tuple[float, bool]]]  # for each item, its values' scores and whether they are right
 
 
@@ -80,7 +79,7 @@ def _figures(folder: Path, name: str) -> dict[str, Any]:
     }
 
 
-def _write_project(folder: Path, receipts: Path, first: int, count: int, server: dict[str, Any]) -> None:
+def _write_project(folder: Path, receipts: Path, first: int, count: int, project: dict[str, Any]) -> None:
     lines = (receipts / "gold.jsonl").read_text().splitlines()[first : first + count]
     pages = pq.read_table(receipts / "pages.parquet")
     folder.mkdir(parents=True, exist_ok=True)
@@ -88,26 +87,36 @@ def _write_project(folder: Path, receipts: Path, first: int, count: int, server:
         pages.filter(pc.field("url").isin([json.loads(one)["url"] for one in lines])), folder / "pages.parquet"
     )
     (folder / "gold.jsonl").write_text("\n".join(lines))
-    (folder / "pagemill.yaml").write_text(json.dumps({"servers": {"main": server}, "datasets": _DATASETS}))
+    (folder / "pagemill.yaml").write_text(json.dumps(project))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--first", type=int, default=50)
-    parser.add_argument("--receipts", type=int, default=100)
+    parser.add_argument("--first", type=int, default=150)
+    parser.add_argument("--receipts", type=int, default=200)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--keep", type=Path, help="keep the project here; a second run then replays its replies")
     parser.add_argument("--url")
+    parser.add_argument("--second-read", action="store_true", help="also with `second_read`")
     arguments = parser.parse_args()
     server = {"model": arguments.model, "max_in_flight": 2}
     server |= {"url": arguments.url} if arguments.url else {"engine": "embedded"}
+    datasets = {"one_read": _DATASET} | (
+        {"two_reads": _DATASET | {"second_read": True}} if arguments.second_read else {}
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         shutil.rmtree(folder / "store", ignore_errors=True)
-        _write_project(folder, arguments.data, arguments.first, arguments.receipts, server)
+        _write_project(
+            folder,
+            arguments.data,
+            arguments.first,
+            arguments.receipts,
+            {"servers": {"main": server}, "datasets": datasets},
+        )
         run_and_stop(folder)
-        for name in _DATASETS:
+        for name in datasets:
             print(json.dumps(_figures(folder, name)))
 
 
