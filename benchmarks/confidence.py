@@ -3,8 +3,8 @@
     python -m benchmarks.confidence RECEIPTS_DIR [--first 150] [--receipts 200] [--model NAME] [--url URL]
                                     [--keep DIR] [--second-read]
 
-RECEIPTS_DIR holds pages.parquet and gold.jsonl (url, company, date, total). The weights were chosen on its first
-150 receipts. AUROC is the chance that a right value scores above a wrong one. With labels, each fifth of the receipts is
+RECEIPTS_DIR holds pages.parquet and gold.jsonl (url, company, date, total). The weights were chosen on its first 150
+receipts. AUROC is the chance that a right value scores above a wrong one. With labels, each fifth of the receipts is
 scored by a calibration on the others. It runs `pagemill run` on the server at URL, or else on the embedded engine.
 """
 

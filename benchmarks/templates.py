@@ -2,7 +2,7 @@
 
 books DIR    a labelled site, with its labels as the simulator's answers, and again with a tenth of them wrong
 shops        ten made-up shops, shuffled, in one of which the old price takes the price's place halfway
-model DIR    a real model on some of that site's pages, with templates off and then on. It resumes in --keep
+model DIR    a real model on some of that site's pages, with templates on and then off
 speed        pages a second with templates on and off, with the simulator at a real GPU's speed
 """
 
@@ -22,12 +22,11 @@ from benchmarks.tools.make_sites import SHOP_SCHEMA, MadePage, crawl, prose, wit
 
 SHOPS = [f"shop{style}" for style in range(10)]
 BOOK_FIELDS = ["title", "author", "isbn_13", "publisher", "publication_date"]
-BOOK_SCHEMA = {
-    "type": "object",
-    "properties": {name: {"type": "string"} for name in BOOK_FIELDS},
-    "required": BOOK_FIELDS,
-    "additionalProperties": False,
-}
+
+
+def book_schema(fields: list[str]) -> dict[str, Any]:
+    properties = {name: {"type": "string"} for name in fields}
+    return {"type": "object", "properties": properties, "required": fields, "additionalProperties": False}
 
 
 def run(folder: Path, pages: list[MadePage], server: dict[str, Any], dataset: dict[str, Any]) -> float:
@@ -80,7 +79,7 @@ def books(folder: Path, options: argparse.Namespace) -> None:
     pages, gold = labelled_books(options.site)
     for slips in (0, 0.1):
         own = folder / str(slips)
-        run(own, pages, simulated(own, pages, 50, slips), {"schema": BOOK_SCHEMA})
+        run(own, pages, simulated(own, pages, 50, slips), {"schema": book_schema(BOOK_FIELDS)})
         print(f"{slips:.0%} of answers wrong: {requests(own)} of {len(pages)} asked, {accuracy(own, gold)} right")
 
 
@@ -94,20 +93,19 @@ def shops(folder: Path, options: argparse.Namespace) -> None:
 
 
 def model(folder: Path, options: argparse.Namespace) -> None:
-    """The second run replays the first one's replies, so its time is the first one's for the pages that it asked."""
+    """Templates go first. The run without them replays those replies, and is charged the time that they took."""
     pages, gold = labelled_books(options.site)
-    pages, server = random.Random(0).sample(pages, options.pages or 200), {"model": options.model, "engine": "embedded"}
-    instruction = "Extract the book that this page sells. Give its title alone, with no author, binding or shop."
-    seconds: dict[str, float] = {}
-    for templates in (False, True):
-        dataset = {"schema": BOOK_SCHEMA, "instruction": instruction, "max_output_tokens": 160, "templates": templates}
+    pages, fields = random.Random(0).sample(pages, options.pages or 200), options.fields.split(",")
+    accepted = {page.url: {name: gold[page.url][name] for name in fields} for page in pages}
+    server = {"model": options.model, "engine": "embedded", "max_in_flight": 1}
+    dataset = {"schema": book_schema(fields), "instruction": "Extract the book that this page sells."}
+    replayed_s = 0.0
+    for templates in (True, False):
         shutil.rmtree(folder / "store", ignore_errors=True)
-        run(folder, pages, server, dataset)
-        asked = [row for row in rows(folder, "extractions") if row["attempts"]]
-        seconds = seconds or {row["id"]: row["latency_s"] for row in asked if not row["replayed"]}
-        spent = len(asked) * sum(seconds.values()) / max(len(seconds), 1)
-        right = accuracy(folder, {page.url: gold[page.url] for page in pages})
-        print(f"templates {templates}: {len(asked)} of {len(pages)} asked, {spent:.0f} s in the model, {right} right")
+        seconds = run(folder, pages, server, dataset | {"max_output_tokens": 160, "templates": templates}) + replayed_s
+        asked = [row for row in rows(folder, "extractions") if not (row["model"] or "").startswith("template:")]
+        replayed_s, right = sum(row["latency_s"] or 0 for row in asked), accuracy(folder, accepted)
+        print(f"templates {templates}: {len(asked)} of {len(pages)} asked, {seconds:.0f} s, {right} right", flush=True)
 
 
 def speed(folder: Path, options: argparse.Namespace) -> None:
@@ -137,6 +135,7 @@ def main() -> None:
     parser.add_argument("site", type=Path, nargs="?", help="a folder with pages.parquet and gold.jsonl")
     parser.add_argument("--pages", type=int)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--fields", default=",".join(BOOK_FIELDS), help="those that the real model is asked for")
     parser.add_argument("--keep", type=Path, help="a folder to work in and leave")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
