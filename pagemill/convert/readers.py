@@ -7,7 +7,7 @@ from pathlib import Path
 from pagemill.convert.html.settings import ConverterSettings
 from pagemill.convert.kinds import Body, Kind
 from pagemill.convert.page_text import PageText
-from pagemill.decoding import plain_newlines, to_text
+from pagemill.decoding import to_text
 from pagemill.status import Status
 
 
@@ -30,7 +30,7 @@ def _one_page(markdown: str, converter: str) -> list[PageText]:
 def _html(body: Body, options: ReaderOptions) -> list[PageText]:
     from pagemill.convert.html.convert import convert_html
 
-    html = plain_newlines(to_text(body.blob.read(), body.charset))
+    html = to_text(body.blob.read(), body.charset)
     converted = convert_html(html, body.url, options.converter, options.root)
     return _one_page(converted.markdown, converted.converter)
 
