@@ -1,11 +1,11 @@
 """How full a backfill keeps a simulated GPU of 48 slots. It says nothing about a model or a real GPU.
 
 python -m benchmarks.backfill busy WEB_DIR [--by run|ui]      4,000 real pages in 8 partitions, at the GPU's pace
-python -m benchmarks.backfill peers WEB_DIR --python PEERS    8,000 real pages at 8 times that, beside the peers
+python -m benchmarks.backfill peers WEB_DIR --python PYTHON   8,000 real pages with the host as the limit
 python -m benchmarks.backfill scale                           60,000 synthetic pages against 6,000
 python -m benchmarks.backfill kill [--spare-server]           SIGKILL of every process in mid-run, and a resume
 
-PEERS is a Python with the packages that tools/peer_feed.py names.
+PYTHON is a Python with the packages that tools/peer_feed.py names.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from benchmarks.tools import make_corpus, peer_feed, vllm_sim
 
 Figures = dict[str, Any]
 FAST = 1000
+NEVER_THE_LIMIT = 40  # times a GPU's pace, at which it could answer 700 real pages a second
+PEERS = ("saturate", "datatrove")
 
 
 def _project(folder: Path, corpus: Path, speed: float, partition_size: int = 1000) -> Path:
@@ -59,25 +61,26 @@ def busy(scratch: Path, web: Path, by: str, pages: int | None, **_: Any) -> Figu
 def peers(scratch: Path, web: Path, python: str, pages: int | None, **_: Any) -> Figures:
     """Each feeds a simulator that is running already, and is credited with the pages that it had answered."""
     make_corpus.write(scratch / "crawl", pages or 8000, web)
+    speeds = dict.fromkeys(("pagemill", *PEERS), NEVER_THE_LIMIT) | {"pagemill_at_speed_8": 8}
     figures = {}
-    for name in ("pagemill", "saturate", "datatrove"):
+    for name, speed in speeds.items():
         log = scratch / f"{name}.log"
-        with running_simulator(log, speed=8) as url:
+        with running_simulator(log, speed=speed) as url:
             started = time.monotonic()
-            if name == "pagemill":
-                dataset = {"source": str(scratch / "crawl"), "schema": SCHEMA}
-                pagemill(write_project(scratch / name, {"model": "m", "url": url}, dataset), "run")
-            else:
+            if name in PEERS:
                 arguments = [name, url.removesuffix("/v1"), scratch / "crawl", scratch / name]
                 subprocess.run([python, peer_feed.__file__, *arguments], check=True, capture_output=True)
+            else:
+                dataset = {"source": str(scratch / "crawl"), "schema": SCHEMA}
+                pagemill(write_project(scratch / name, {"model": "m", "url": url}, dataset), "run")
             seconds = time.monotonic() - started
         seen = vllm_sim.report([log])
         figures[name] = {"seconds": round(seconds, 1), "per_s": round(seen["answered"] / seconds, 1)}
         figures[name] |= {key: seen[key] for key in ("answered", "occupancy", "mean_tokens")}
-        if name == "pagemill":
-            figures[name] |= _stored(scratch / name)
-    better = max(figures[name]["per_s"] for name in ("saturate", "datatrove"))
-    return figures | {"times_the_better_peer": round(figures["pagemill"]["per_s"] / better, 2)}
+        figures[name] |= {} if name in PEERS else _stored(scratch / name)
+    better = max(figures[name]["per_s"] for name in PEERS)
+    ratios = {name: round(figures[name]["per_s"] / better, 2) for name in speeds if name not in PEERS}
+    return figures | {"times_the_better_peer": ratios}
 
 
 def scale(scratch: Path, pages: int | None, **_: Any) -> Figures:
