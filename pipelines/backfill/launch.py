@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import dagster as dg
@@ -66,7 +67,7 @@ def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]
         for phase in phases_with_remakes(project, request):
             work = Work(project, phase.dataset, escalates=phase.escalates)
             with bar(phase) as show:
-                PhaseRunner(instance, pool, work, phase, request.partition).run(show)
+                PhaseRunner(instance, pool, work, phase, request.partition).run(show, _ready_the_report)
             sync_partitions(instance, named[phase.dataset])
     finally:
         pool.stop()
@@ -76,6 +77,12 @@ def _run(project: Project, request: RunRequest, bar: Bar) -> dict[str, list[str]
         for one in named.values():
             show_freshness(instance, one, sync_partitions(instance, one), CHECKING_S, busy_partitions(instance, one))
     return {name: _report(definitions, instance, project, name, request) for name in names}
+
+
+def _ready_the_report() -> None:
+    """Its libraries take a second to load."""
+    import_module("pagemill.report.build")
+    import_module("pagemill.report.charts")
 
 
 def _report(

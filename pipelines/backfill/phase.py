@@ -55,7 +55,8 @@ class PhaseRunner:
         self._wants_model = self._holds_model = False
         self.standing = Standing()
 
-    def run(self, show: Callable[[Standing, int], None]) -> None:
+    def run(self, show: Callable[[Standing, int], None], at_the_last: Callable[[], None] = lambda: None) -> None:
+        """`at_the_last` is called while only one partition is left, which mostly waits for the model."""
         server = self._work.project.server(self._phase.server) if self._phase.server else None
         # Falling back to the CPU is only for a small job, so its size must be known first.
         falls_back = server and server.settings.engine != "embedded" and resolve_engine(server.settings) == "embedded"
@@ -73,6 +74,8 @@ class PhaseRunner:
                 for assignment, error in self._pool.finished(0.02 if self.standing.planning else 0.2):
                     self._ended_with(assignment.key, error)
                 show(self.standing, self._pool.answers)
+                if len(self._pool.assignments) == 1 and not (self.standing.planning or self._waiting):
+                    at_the_last()
         finally:
             self._ended.set()
         if self._failures:

@@ -1,5 +1,6 @@
 """The `pagemill` command."""
 
+import atexit
 import gc
 import os
 import signal
@@ -67,6 +68,7 @@ def _common(
 
 def main() -> None:
     gc.set_threshold(20_000)  # Importing Dagster makes many objects and no garbage.
+    atexit.register(gc.freeze)  # To collect them at the exit would take a second.
     # A shell starts a background job with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if "--verbose" in sys.argv:  # It is taken before or after the command.

@@ -67,6 +67,8 @@ def run(
     It does only what is missing or has changed, so you can stop it and run it again. It needs no daemon.
     """
     loaded = open_project(project)
+    if not dry_run:
+        start_fork_server()  # It has Dagster to import, on a core that would be idle.
     from pagemill.stages.preflight import preflight
     from pagemill.stages.request import RunRequest
 

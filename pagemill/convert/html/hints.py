@@ -122,6 +122,7 @@ _WHOLE_NAMES = {
 _SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl)-|:!?)(?:block|flex|grid|inline|table|contents)")
 # These say what a page has or is about (`has-sidebar`, `tag-cookies`), not what the element is.
 _MODIFIERS = frozenset({"has", "with", "no", "without", "not", "tag", "category", "enable", "enabled", "layout"})
+_NAMES_REMEMBERED = 60_000  # those of a few hundred sites, as a crawl mixes them
 _WORD = re.compile("[a-z]+")
 _HASH = re.compile(r"(?<![^\W_])[^\W_]*?\d(?!x\d)[a-zA-Z][^\W_]*")  # but not `ad300x250`
 _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
@@ -162,7 +163,7 @@ def _style_hints(style: str) -> int:
     return sum(hint for hint, pattern in _STYLES.items() if pattern.search(style))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=_NAMES_REMEMBERED)
 def name_hints(names: str) -> int:
     """The hints in a `class` or `id`."""
     hints = 0
@@ -180,7 +181,7 @@ def _long_words(generated: re.Match[str]) -> str:
     return " ".join(word for word in _words(generated[0]) if len(word) > 3)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=_NAMES_REMEMBERED)
 def _hints_of_one(name: str) -> int:
     words = _words(name)
     if not _TELLING.isdisjoint(words):
