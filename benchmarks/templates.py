@@ -4,6 +4,7 @@ books DIR    a labelled site, with its labels as the simulator's answers, and ag
 shops        ten made-up shops, shuffled, in one of which the old price takes the price's place halfway
 model DIR    a real model on some of that site's pages, with templates on and then off
 speed        pages a second with templates on and off, with the simulator at a real GPU's speed
+singles      requests and memory on 100,000 sites of one page each, with templates off and on
 """
 
 import argparse
@@ -17,7 +18,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from benchmarks.harness import SIMULATOR, pagemill, write_project
+from benchmarks.harness import SCHEMA, SIMULATOR, pagemill, watched_run, write_project
 from benchmarks.tools.make_sites import SHOP_SCHEMA, MadePage, crawl, prose, with_slips
 
 SHOPS = [f"shop{style}" for style in range(10)]
@@ -128,9 +129,24 @@ def speed(folder: Path, options: argparse.Namespace) -> None:
     print(f"off {steady:.1f} pages/s; on {rate:.1f}, with {requests(on)} of {count} asked: {rate / steady:.1f} times")
 
 
+def singles(folder: Path, options: argparse.Namespace) -> None:
+    """Every page is of a site of its own, so templates can only cost."""
+    count = options.pages or 100_000
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "pages.jsonl").open("w") as file:
+        for number in range(count):
+            print(json.dumps({"url": f"https://site{number}.example/", "markdown": f"# PAGE{number}X"}), file=file)
+    for templates in (False, True):
+        own, dataset = folder / str(templates), {"source": "../pages.jsonl", "schema": SCHEMA, "templates": templates}
+        write_project(own, simulated(own, [], 1000), dataset)
+        watched = watched_run(own)
+        pagemill(own, "server", "stop")
+        print(f"templates {templates}: {requests(own)} of {count} asked, {watched.seconds} s, {watched.peak_mb} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    benchmarks = {one.__name__: one for one in (books, shops, model, speed)}
+    benchmarks = {one.__name__: one for one in (books, shops, model, speed, singles)}
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("site", type=Path, nargs="?", help="a folder with pages.parquet and gold.jsonl")
     parser.add_argument("--pages", type=int)

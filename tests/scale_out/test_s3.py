@@ -4,8 +4,10 @@ import psutil
 import pytest
 
 from benchmarks.tools.make_corpus import record, synthetic_page
+from benchmarks.tools.make_sites import crawl
 from tests.support.services import BUCKET, S3_SECRET, s3_environment
 from tests.support.simulator import free_port
+from tests.support.templates import with_sites
 
 pytestmark = pytest.mark.scale_out
 
@@ -58,3 +60,16 @@ def test_a_store_that_cannot_be_used_is_one_sentence(sandbox, s3, monkeypatch, b
     (line,) = sandbox.cli("sql", "FROM pages.records", expect=1).splitlines()
     assert advice in line
     assert S3_SECRET not in line
+
+
+def test_templates_live_in_a_bucket_and_serve_a_later_crawl(sandbox, s3):
+    pages = list(crawl(["shop0"], 80))
+    box = with_sites(sandbox, pages[:40], name="monday.jsonl")
+    box.settings["store"] = f"s3://{BUCKET}/templated/store"
+    box.build()
+    asked = len(box.asked())
+    with_sites(box, pages[40:], name="tuesday.jsonl").build()
+    assert len(box.asked()) - asked <= 10
+    prices = {row["_url"]: row["price"] for row in box.sql("SELECT _url, price FROM pages.records")}
+    assert prices == {page.url: page.record["price"] for page in pages}
+    assert s3.client.list_objects_v2(Bucket=BUCKET, Prefix="templated/store/pages/templates/")["KeyCount"]
