@@ -25,6 +25,7 @@ class Wanted:
     """What a field's name says of its value."""
 
     label: re.Pattern[str] | None  # the words of its name
+    caption: re.Pattern[str] | None  # one of them in lower case, before a colon or at the end of a cell
     is_money: bool
     is_date: bool
 
@@ -35,14 +36,16 @@ def wanted_by(name: str) -> Wanted:
     telling = [word for word in words if word not in _VAGUE] or words
     stems = "|".join(re.escape(word.removesuffix("s") if len(word) > 3 else word) for word in telling)
     label = re.compile(rf"(?<![^\W_])(?:{stems})", re.IGNORECASE) if stems else None
-    return Wanted(label, bool(_MONEY.search(" ".join(words))), bool(words and _DATE.fullmatch(words[-1])))
+    caption = re.compile(rf"(?:{stems})[\w*]{{0,8}} ?[:|]") if stems else None
+    is_money, is_date = _MONEY.search(" ".join(words)), words and _DATE.fullmatch(words[-1])
+    return Wanted(label, caption, bool(is_money), bool(is_date))
 
 
 def fit(field: str, is_number: bool, text: str, span: Span) -> float:
     """0 where nothing speaks for or against the place. A label or a currency sign is worth about 1."""
     (start, end), wanted = span, wanted_by(without_indexes(field))
     line, score = _line_before(text, start), labelled(wanted, text, start)
-    score += _as_number(wanted, text, start, end) if is_number else edges(text, span) / 4
+    score += _as_number(wanted, text, start, end) if is_number else _edges(line, text[end : end + 8]) / 4
     is_struck, in_address = line.count("~~") % 2, "://" in line.rpartition(" ")[2]
     return score - 2 * is_struck - in_address
 
@@ -54,9 +57,9 @@ def _line_before(text: str, start: int) -> str:
 def labelled(field: Wanted, text: str, start: int) -> float:
     """A label speaks of the first number after it, on its own line or the next."""
     before = text[max(start - _BEFORE, 0) : start]
-    labels = list(field.label.finditer(before)) if field.label else []
-    if not labels:
+    if not (field.label and field.label.search(before)):
         return 0
+    labels = list(field.label.finditer(before))
     between = before[labels[-1].end() :]
     if any(map(str.isdigit, between)) or between.replace("\n\n", "\n").count("\n") > 1:
         return 0
@@ -77,7 +80,9 @@ def _as_number(field: Wanted, text: str, start: int, end: int) -> float:
 
 def edges(text: str, span: Span) -> int:
     """At how many of its two ends a text meets the edge of its line or cell. With fewer it may be a piece of a name."""
-    start, end = span
-    begins = _line_before(text, start).rstrip(" *_\"'")[-1:] in ("", "#", "|", ":", "-", ">", "[")
-    ends = text[end : end + 8].lstrip(" *_\"'.")[:1] in ("", "\n", "|", "]")
-    return begins + ends
+    return _edges(_line_before(text, span[0]), text[span[1] : span[1] + 8])
+
+
+def _edges(line: str, after: str) -> int:
+    begins = line.rstrip(" *_\"'")[-1:] in ("", "#", "|", ":", "-", ">", "[")
+    return begins + (after.lstrip(" *_\"'.")[:1] in ("", "\n", "|", "]"))

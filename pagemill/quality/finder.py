@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d\S*)?")
 _DECIMAL = re.compile(r"(?<![\d.,])\d+[.,]\d\d?(?![.,]?\d)")
+_IN_A_NUMBER = re.compile(r"[\d.,]{2}")
 _DIGIT_CODE = re.compile(r"0\d+")
 _SMALL_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _CURRENCY_SIGNS = {
@@ -73,7 +74,13 @@ def _splits_a_word(text: str, place: int) -> bool:
     return left.isdigit() and right.isdigit()
 
 
+def _may_be_in_a_decimal(text: str, place: int) -> bool:
+    return _IN_A_NUMBER.match(text, max(place - 1, 0)) is not None
+
+
 def _splits_a_decimal(text: str, start: int, end: int) -> bool:
+    if not (_may_be_in_a_decimal(text, start) or _may_be_in_a_decimal(text, end)):
+        return False
     nearby = _DECIMAL.finditer(text, max(start - 20, 0), end + 20)
     return any(number.start() < place < number.end() for number in nearby for place in (start, end))
 

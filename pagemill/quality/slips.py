@@ -1,6 +1,7 @@
 """Signs of the slips that a model makes with confidence: too much, too little, or a neighbour of the right value."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from pagemill.quality.cues import Wanted, edges, labelled, wanted_by
@@ -12,7 +13,6 @@ from pagemill.tasks.values.paths import without_indexes
 _NO_PLAIN_DATE, _RATE_FOR_AMOUNT, _PIECE, _PASSED_OVER_LABEL, _MOST = -2.0, -1.5, -1.0, -0.75, -2.5
 _YEAR = re.compile(r"(?<![\d-])(1[5-9]|20)\d\d(?!\d|-\d{3})")
 _SHORT_LINE = 60  # In a longer one, such as a sentence, every value is a piece.
-_ENDS_A_LABEL = re.compile(r"[\w*]{0,8} ?[:|]")
 _LOOKED_AT = 20_000  # characters in which a label is looked for
 
 
@@ -20,7 +20,7 @@ def slips(field: str, value: Any, text: str, span: Span) -> float:
     """0 or less. `span` is the value's place in `text`."""
     wanted, odds = wanted_by(without_indexes(field)), 0.0
     is_labelled = labelled(wanted, text, span[0]) > 0
-    if not is_labelled and "[" not in field and _has_label(wanted, text):  # A list's label heads its whole column.
+    if not is_labelled and "[" not in field and _has_caption(wanted, text):  # A list's label heads its whole column.
         odds += _PASSED_OVER_LABEL
     if not isinstance(value, str):
         odds += _RATE_FOR_AMOUNT * (wanted.is_money and text.startswith(("%", " %"), span[1]))
@@ -31,9 +31,15 @@ def slips(field: str, value: Any, text: str, span: Span) -> float:
     return max(odds, _MOST)
 
 
-def _has_label(wanted: Wanted, text: str) -> bool:
-    found = wanted.label.finditer(text, 0, _LOOKED_AT) if wanted.label else ()
-    return any(_ENDS_A_LABEL.match(text, label.end()) for label in found)
+def _has_caption(wanted: Wanted, text: str) -> bool:
+    head = _head_in_lower_case(text)
+    captions = wanted.caption.finditer(head) if wanted.caption else ()
+    return any(not head[found.start() - 1 : found.start()].isalnum() for found in captions)
+
+
+@lru_cache(maxsize=1)  # Each of a page's fields asks for it.
+def _head_in_lower_case(text: str) -> str:
+    return text[:_LOOKED_AT].lower()
 
 
 def _is_plain_date(value: str) -> bool:
