@@ -58,10 +58,10 @@ def busy(scratch: Path, web: Path, by: str, pages: int | None, **_: Any) -> Figu
     return stored | seen | {"seconds": seconds, "busy_with_start_up": seconds and round(seen["floor_s"] / seconds, 4)}
 
 
-def peers(scratch: Path, web: Path, python: str, pages: int | None, **_: Any) -> Figures:
+def peers(scratch: Path, web: Path, python: str, pages: int | None, peer: list[str] | None, **_: Any) -> Figures:
     """Each feeds a simulator that is running already, and is credited with the pages that it had answered."""
     make_corpus.write(scratch / "crawl", pages or 8000, web)
-    speeds = dict.fromkeys(("pagemill", *PEERS), NEVER_THE_LIMIT) | {"pagemill_at_speed_8": 8}
+    speeds = dict.fromkeys(("pagemill", *(peer or PEERS)), NEVER_THE_LIMIT) | {"pagemill_at_speed_8": 8}
     figures = {}
     for name, speed in speeds.items():
         log = scratch / f"{name}.log"
@@ -78,7 +78,7 @@ def peers(scratch: Path, web: Path, python: str, pages: int | None, **_: Any) ->
         figures[name] = {"seconds": round(seconds, 1), "per_s": round(seen["answered"] / seconds, 1)}
         figures[name] |= {key: seen[key] for key in ("answered", "occupancy", "mean_tokens")}
         figures[name] |= {} if name in PEERS else _stored(scratch / name)
-    better = max(figures[name]["per_s"] for name in PEERS)
+    better = max(figures[name]["per_s"] for name in peer or PEERS)
     ratios = {name: round(figures[name]["per_s"] / better, 2) for name in speeds if name not in PEERS}
     return figures | {"times_the_better_peer": ratios}
 
@@ -121,6 +121,7 @@ def main() -> None:
     parser.add_argument("web", type=Path, nargs="?")
     parser.add_argument("--by", choices=["run", "ui"], default="run")
     parser.add_argument("--python")
+    parser.add_argument("--peer", action="append", choices=PEERS, help="only this one")
     parser.add_argument("--pages", type=int)
     parser.add_argument("--spare-server", action="store_true", help="for kill: attach to a simulator that lives on")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")

@@ -98,6 +98,8 @@ def model(folder: Path, options: argparse.Namespace) -> None:
     pages, gold = labelled_books(options.site)
     pages, fields = random.Random(0).sample(pages, options.pages or 200), options.fields.split(",")
     accepted = {page.url: {name: gold[page.url][name] for name in fields} for page in pages}
+    # The labels list a book's authors, and accept any one of them.
+    or_all = {url: {name: [*own[name], " and ".join(own[name])] for name in own} for url, own in accepted.items()}
     server = {"model": options.model, "engine": "embedded", "max_in_flight": 1}
     dataset = {"schema": book_schema(fields), "instruction": "Extract the book that this page sells."}
     replayed_s = 0.0
@@ -106,7 +108,8 @@ def model(folder: Path, options: argparse.Namespace) -> None:
         seconds = run(folder, pages, server, dataset | {"max_output_tokens": 160, "templates": templates}) + replayed_s
         asked = [row for row in rows(folder, "extractions") if not (row["model"] or "").startswith("template:")]
         replayed_s, right = sum(row["latency_s"] or 0 for row in asked), accuracy(folder, accepted)
-        print(f"templates {templates}: {len(asked)} of {len(pages)} asked, {seconds:.0f} s, {right} right", flush=True)
+        print(f"templates {templates}: {len(asked)} of {len(pages)} asked, {seconds:.0f} s, {right} right")
+        print(f"  {accuracy(folder, or_all)} right, if all the authors together are right too", flush=True)
 
 
 def speed(folder: Path, options: argparse.Namespace) -> None:
