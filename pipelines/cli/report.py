@@ -32,7 +32,7 @@ def report(
     check_gold(loaded, dataset)
     built = build_report(loaded, dataset)
     failed = [check["message"] for check in built["checks"] if not check["passed"]]
-    accuracy = () if as_json else quality_lines(built["quality"] or {})
+    accuracy = () if as_json else quality_lines(built.get("quality", {}))
     for line in (*accuracy, *built["notes"], *failed):
         err.print(line)
     out.print(json.dumps(built, indent=2) if as_json else report_url(loaded, dataset))

@@ -68,6 +68,7 @@ def test_templates_live_in_a_bucket_and_serve_a_later_crawl(sandbox, s3):
     box.settings["store"] = f"s3://{BUCKET}/templated/store"
     box.build()
     asked = len(box.asked())
+    box.stop()  # The simulator reads its answers when it starts.
     with_sites(box, pages[40:], name="tuesday.jsonl").build()
     assert len(box.asked()) - asked <= 10
     prices = {row["_url"]: row["price"] for row in box.sql("SELECT _url, price FROM pages.records")}

@@ -57,6 +57,7 @@ def judge(shop, numbers, audit):
 
 def test_the_tables_follow_the_labels_and_the_target_with_no_request(shop):
     assert shop.rows("review") == []
+    assert shop.cli("report", "pages").strip().endswith("report.html")
     shop.dataset["target_accuracy"] = 0.9
     unlabelled = shop.report()["quality"]["accepted"]["price"]
     assert (unlabelled["share"], unlabelled["at_least"], unlabelled["labels_needed"]) == (0, None, 29)
