@@ -28,6 +28,7 @@ class Lapse(StrEnum):
 class Applied:
     """A verdict that still applies, with where its value stands now and what the model says of it now."""
 
+    fields: Fields
     verdict: Verdict
     path: Path
     index: int
@@ -41,7 +42,7 @@ class Applied:
 
     @property
     def model_is_right(self) -> bool:
-        return self.settles and same(self.said, self.verdict.value)
+        return self._is_right_about(())
 
     @property
     def changes(self) -> bool:
@@ -50,10 +51,11 @@ class Applied:
 
     def labels(self) -> dict[Path, bool]:
         """Whether the model is right about each value in it that an audit drew, by its path in the reply."""
-        return {
-            (*self.path, *part): self.settles and same(value_at(self.said, part), value_at(self.verdict.value, part))
-            for part in self.verdict.drawn
-        }
+        return {(*self.path, *part): self._is_right_about(part) for part in self.verdict.drawn}
+
+    def _is_right_about(self, part: Path) -> bool:
+        said, right = value_at(self.said, part), value_at(self.verdict.value, part)
+        return self.settles and self.fields.same((*self.path, *part), said, right)
 
     def covers(self, index: int, field: str) -> bool:
         """Whether that value is this one, or a part of it."""
@@ -78,10 +80,6 @@ class Corrected:
     def sent_back(self) -> list[tuple[Verdict, Lapse]]:
         """The corrections that a person must look at again."""
         return [pair for pair in self.lapsed if pair[0].kind in (Kind.CORRECT, Kind.ABSENT)]
-
-
-def same(first: Any, second: Any) -> bool:
-    return first == second and isinstance(first, bool) == isinstance(second, bool)
 
 
 def capture_digest(capture: CaptureRow | None) -> str | None:
@@ -110,7 +108,7 @@ def corrected(
         if any(one.changes and path[: len(one.path)] == one.path for one in applied):  # Its list was given whole.
             lapsed.append((verdict, Lapse.NO_MATCH))
             continue
-        applied.append(Applied(verdict, path, *fields.name(path), value_at(said, path), fields.is_shared(path)))
+        applied.append(Applied(fields, verdict, path, *fields.name(path), value_at(said, path), fields.is_shared(path)))
     if misfit(fields, said, applied):  # The schema or the reply has changed since, so keep those that still fit.
         fitting: list[Applied] = []
         for one in applied:

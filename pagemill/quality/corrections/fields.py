@@ -4,11 +4,12 @@ from typing import Any
 
 from pagemill.project.model import suggestion
 from pagemill.tasks.base import ModelTask
+from pagemill.tasks.schema.cells import arrow_value
 from pagemill.tasks.schema.check import analyse
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.record import RecordSchema
 from pagemill.tasks.schema.shape import Kind, Shape
-from pagemill.tasks.schema.text import Path, brief
+from pagemill.tasks.schema.text import Misfit, Path, brief
 from pagemill.tasks.values.paths import spell
 
 
@@ -106,6 +107,16 @@ class Fields:
                 return Shape(Kind.JSON) if is_open else None
             shape = inner
         return shape
+
+    def same(self, path: Path, first: Any, second: Any) -> bool:
+        """Whether they give one cell, as the decimals "3.50" and 3.5 do."""
+        if first == second:
+            return isinstance(first, bool) == isinstance(second, bool)
+        shape = self.shape(path)
+        try:
+            return shape is not None and arrow_value(shape, first, path) == arrow_value(shape, second, path)
+        except Misfit:
+            return False
 
     def choices(self, path: Path) -> list[Any]:
         """The values that an `enum` offers there."""

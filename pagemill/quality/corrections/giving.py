@@ -7,15 +7,7 @@ from typing import Any
 
 from pagemill.digest import digest
 from pagemill.quality.corrections.anchors import anchor_of
-from pagemill.quality.corrections.applying import (
-    Applied,
-    Corrected,
-    capture_digest,
-    corrected,
-    misfit,
-    same,
-    with_changes,
-)
+from pagemill.quality.corrections.applying import Applied, Corrected, capture_digest, corrected, misfit, with_changes
 from pagemill.quality.corrections.fields import Fields, Refused, value_at
 from pagemill.quality.corrections.log import Kind, Verdict, by_item, standing_verdicts
 from pagemill.quality.corrections.partition import stored_items
@@ -60,7 +52,7 @@ class Judging:
         drawn = [path] if audit else []
         if (whole := self.standing(path)) and whole.path != path:
             path, value = whole.path, _with_part(whole.verdict.value, path[len(whole.path) :], value)
-        is_same = same(value, value_at(self.said, path))
+        is_same = self.fields.same(path, value, value_at(self.said, path))
         return self._add(Kind.ACCEPT if is_same else Kind.ABSENT if value is None else Kind.CORRECT, path, value, drawn)
 
     def pass_over(self, path: Path) -> Verdict:
@@ -118,7 +110,7 @@ class Judging:
             verdict = replace(verdict, replaces=tuple(sorted({*verdict.replaces, *inherited})))
         self.new = [*(one for one in self.new if one not in unwritten), verdict]
         self._applied = [one for one in self._applied if one.verdict not in earlier]
-        self._applied.append(Applied(verdict, path, index, field, said, self.fields.is_shared(path)))
+        self._applied.append(Applied(self.fields, verdict, path, index, field, said, self.fields.is_shared(path)))
         return verdict
 
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path as File
 from typing import Any
 
 from pagemill.errors import UsageError
-from pagemill.quality.corrections.applying import same
 from pagemill.quality.corrections.cells import Cell, read_cells, spelled
 from pagemill.quality.corrections.fields import Fields, Refused
 from pagemill.quality.corrections.giving import Judging, judgings
@@ -87,6 +87,7 @@ def read_sheet(
             if isinstance(value, Refused):
                 raise value
             other, given = wanted.get((line.id, cell.path), (None, cell.standing))
+            same = partial(fields.same, cell.path)
             # A value that all records share is listed with each, and a person changes only one of them.
             if same(given, cell.standing):
                 wanted[line.id, cell.path] = line, value
@@ -105,7 +106,7 @@ def _give(items: dict[str, Judging], wanted: dict[tuple[str, Path], tuple[_Line,
         with faults.at(line.number):
             if value is None and item.value(path) is not None and not item.may_lack(path):
                 raise Refused(f"the value is empty, and the schema requires `{line.field}`")
-            if not ((one := item.standing(path)) and one.settles and same(item.value(path), value)):
+            if not ((one := item.standing(path)) and one.settles and item.fields.same(path, item.value(path), value)):
                 lines[id_].append((line, item.give(path, value)))
     for id_, given in lines.items():
         if problem := items[id_].misfit():

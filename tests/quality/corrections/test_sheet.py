@@ -145,6 +145,25 @@ def test_a_decimal_keeps_every_digit(invoices):
     assert invoices.records("INV-1")[0]["total"] == Decimal("1234567890123456.78")
 
 
+@pytest.mark.parametrize(
+    ("kind", "said", "given"),
+    [
+        (Decimal, "12.00", "12"),
+        (Decimal, "3.50", "3,5"),
+        (list[Decimal], ["4.00", 6], "[4, 6.0]"),
+        (datetime, "2026-03-24T09:30:00+01:00", "2026-03-24T08:30:00Z"),
+    ],
+)
+def test_the_models_value_in_another_spelling_accepts_it(invoices, kind, said, given):
+    invoices.dataset["schema"] = create_model("Invoice", total=kind).model_json_schema()
+    invoices.said = {number: {"total": said} for number in invoices.said}
+    work = invoices.build()
+    (invoices.root / "fixes.csv").write_text(f"id;field;value\n{invoices.id_of('INV-1')};total;{given}")
+    assert "1 accepted" in invoices.cli("correct", "pages", "fixes.csv")
+    assert invoices.records("INV-1")[0]["_corrected"] is None
+    assert [verdict.kind for key in work.plan.entries() for verdict in standing_verdicts(work.store, key)] == ["accept"]
+
+
 def test_an_old_export_that_takes_a_correction_back_says_so(take, invoices):
     assert take("id,field,value\nONE,total,12")["total"] == 12
     (invoices.root / "old.csv").write_text(f"id,field,value\n{invoices.id_of('INV-1')},total,77")
