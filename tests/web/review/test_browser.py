@@ -86,6 +86,20 @@ def test_reviewing_correcting_undoing_and_looking_up_web_pages(invoices, page):
     assert {row["field"] for row in invoices.rows("review")} == {"lines[2].amount"}
 
 
+def test_the_keys_still_work_after_the_last_value_is_corrected(invoices, page):
+    invoices.said["INV-2"]["total"] = 12
+    invoices.build()
+    with reviewing(invoices.project) as reviewer:
+        page.goto(f"{reviewer.url}/review/pages#mode=queue&field=total")
+        expect(page.locator("#value")).to_have_text("77")
+        correct(page, "12")
+        expect(page.get_by_role("heading", name="All done")).to_be_visible()
+        page.keyboard.press("u")
+        expect(page.get_by_role("status")).to_have_text("Undone: total")
+        expect(page.locator("#value")).to_have_text("77")
+    assert invoices.records("INV-1")[0]["total"] == 77
+
+
 def test_auditing_a_scan_that_lies_on_its_side(invoices, page):
     for file in invoices.root.glob("crawl/*"):
         file.unlink()

@@ -25,6 +25,7 @@ export const fail = error => say(error.message, true);
 
 function showNothing([title, text]) {
   item = null;
+  card.closeEditor();
   $("empty").children[0].textContent = title;
   $("empty").children[1].textContent = text;
   showPanes(false);
