@@ -1,6 +1,7 @@
 """Each value of each record, with its place in the page and its confidence. It needs no model."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from pagemill.quality.calibration import group_of
 from pagemill.quality.corrections.log import with_log
 from pagemill.quality.corrections.partition import corrected_items
 from pagemill.quality.evidence import Standard, evidence_rows, grounded_in, with_verdicts
-from pagemill.rows import EvidenceRow
+from pagemill.rows import EvidenceRow, ExtractionRow, PageRow
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.items import stamps, with_pages
 from pagemill.stages.salvage import with_rows_kept
@@ -44,15 +45,11 @@ class Evidence(Stage):
         return digest(with_log(upstream, work.store, key), read, work.dataset.min_confidence, work.calibration.stamp)
 
     def make(self, work: "Work", key: str, redo: Redo) -> Made:
-        task, standard = model_task_of(work.dataset), Standard(work.dataset.min_confidence, work.calibration)
+        task = model_task_of(work.dataset)
         valid = [row for row in work.rows("extractions", key) if row.status is Status.VALID]
         corrections, rows, unmeasured = corrected_items(task, work.store, key), [], 0
         finished = _finished_records(work, key)
-        for row, pages in with_pages(valid, work.page_batches(key) if "markdown" in work.tables else []):
-            value = task.value_of(row.output or "")
-            if row.scores is None:  # An earlier release took each value's first place.
-                row = replace(row, grounding=grounded_in(pages, value, work.dataset))
-            found = evidence_rows(row, task.values(value), pages, standard)
+        for row, pages, found in evidence_as_said(work, key, valid):
             if corrected := corrections.get(row.id):
                 found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
             if finished is not None:
@@ -72,6 +69,18 @@ class Evidence(Stage):
             counts["found"] += start is not None
             counts["accepted"] += not (doubt or verdict)
         return {"groups": {group: dict(fields) for group, fields in groups.items()}}
+
+
+def evidence_as_said(
+    work: "Work", key: str, valid: Sequence[ExtractionRow]
+) -> Iterator[tuple[ExtractionRow, Sequence[PageRow], list[EvidenceRow]]]:
+    """Each row with its pages and the evidence of the model's own values, before any verdict or step."""
+    task, standard = model_task_of(work.dataset), Standard(work.dataset.min_confidence, work.calibration)
+    for row, pages in with_pages(valid, work.page_batches(key) if "markdown" in work.tables else []):
+        value = task.value_of(row.output or "")
+        if row.scores is None:  # An earlier release took each value's first place.
+            row = replace(row, grounding=grounded_in(pages, value, work.dataset))
+        yield row, pages, evidence_rows(row, task.values(value), pages, standard)
 
 
 def _finished_records(work: "Work", key: str) -> dict[str, dict[int, Any]] | None:

@@ -1,12 +1,15 @@
 """One item as the review pages show it: each value of its records, with its evidence and its verdict."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 from pagemill.errors import UsageError
 from pagemill.quality.corrections.cells import spelled
 from pagemill.quality.corrections.fields import value_at
 from pagemill.quality.corrections.giving import Judging, judgings
+from pagemill.stages.evidence import evidence_as_said
 from pagemill.status import Status
 from pagemill.tasks.schema.shape import Kind
 from pagemill.tasks.schema.text import Path
@@ -15,6 +18,7 @@ from pagemill.web.review.desk import Desk
 from pagemill.web.review.images import can_be_seen
 
 Shown = dict[str, Any]
+Evidence = dict[tuple[int, str], Shown]  # by index and field
 _PAGE_COLUMNS = "page, status, error, width, height"
 _PLACE = ("page", "start", "end", "box")
 
@@ -69,7 +73,26 @@ def values_of(desk: Desk, judging: Judging) -> list[Shown]:
         return []
     stored = desk.rows_in("evidence", judging.key, "id = ?", [judging.row.id])
     evidence = {(row["index"], row["field"]): row for row in stored}
+    if outdated := [name for path in _paths(judging, ()) if (name := _outdated(judging, path, evidence))]:
+        as_said = _evidence_as_said(desk, judging)
+        evidence |= {name: as_said.get(name, {}) for name in outdated}
     return [_value(judging, path, evidence) for path in _paths(judging, ())]
+
+
+def _outdated(judging: Judging, path: Path, evidence: Evidence) -> tuple[int, str] | None:
+    """The value's name, if the table lacks it or still shows a verdict on it that has been undone."""
+    name, said = judging.fields.name(path), value_at(judging.said, path)
+    is_unjudged = isinstance(said, str | int | float) and not judging.standing(path)
+    return name if is_unjudged and (name not in evidence or evidence[name]["verdict"]) else None
+
+
+def _evidence_as_said(desk: Desk, judging: Judging) -> Evidence:
+    try:
+        rows = [row for row in desk.work.rows("extractions", judging.key) if row.id == judging.row.id]
+        found = islice(evidence_as_said(desk.work, judging.key, rows), 1)
+        return {(one.index, one.field): asdict(one) for _, _, own in found for one in own}
+    except FileNotFoundError:  # The value can be judged without its place.
+        return {}
 
 
 def _paths(judging: Judging, path: Path) -> Iterator[Path]:
@@ -86,7 +109,7 @@ def _paths(judging: Judging, path: Path) -> Iterator[Path]:
         yield from _paths(judging, (*path, step))
 
 
-def _value(judging: Judging, path: Path, evidence: dict[tuple[int, str], Shown]) -> Shown:
+def _value(judging: Judging, path: Path, evidence: Evidence) -> Shown:
     fields, value, standing = judging.fields, value_at(judging.before.value, path), judging.standing(path)
     index, field = fields.name(path)
     said, shape = value_at(judging.said, path), fields.shape(path)

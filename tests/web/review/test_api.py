@@ -3,6 +3,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from pagemill.project.loader import load_project
 from pagemill.quality.corrections.log import standing_verdicts
 from pagemill.stages.labels import Labels
@@ -179,3 +181,16 @@ def test_with_a_key_nothing_is_open_but_the_form(invoices):
         assert session.get(f"{reviewer.url}/reports/pages").ok
         assert session.get(f"{reviewer.url}/review/other").status_code == 404
     assert "PAGEMILL_API_KEY" in invoices.cli("review", "--host", "0.0.0.0", expect=2)
+
+
+@pytest.mark.parametrize("verdict", [{"action": "correct", "text": "6"}, {"action": "absent"}, {"action": "accept"}])
+def test_an_undone_value_has_its_own_evidence_before_the_tables_follow(invoices, monkeypatch, verdict):
+    invoices.said["INV-1"]["total"] = 12
+    entry = {"partition": next(iter(invoices.build().plan.entries())), "id": invoices.id_of("INV-1")}
+    entry |= {"index": 0, "field": "total"}
+    with reviewing(invoices.project) as reviewer:
+        before, token = reviewer.value(entry), reviewer.judge(entry, **verdict).json()["token"]
+    monkeypatch.setattr("pagemill.web.review.desk.catch_up", lambda _work, keys: keys)
+    with reviewing(invoices.project) as reviewer:
+        assert reviewer.post("undo", partition=entry["partition"], token=token).ok
+        assert reviewer.value(entry) == before and before["start"] and before["confidence"] < 1
