@@ -38,7 +38,9 @@ class TemplatedPass:
     def __init__(self, work: "Work", key: str, pipeline: Pipeline, positions: Positions) -> None:
         dataset = work.dataset
         self._work, self._pipeline, self._positions, self._shelf = work, pipeline, positions, shelf_of(work)
-        self._schema = RecordSchema(dataset.json_schema or {}, dataset.records_from, dataset.allow_no_record)
+        self._schema = RecordSchema(
+            dataset.json_schema or {}, dataset.records_from, dataset.allow_no_record, dataset.decimals
+        )
         self._keys = Place.of(dataset.json_schema or {}).properties
         self._ends_crawl = key == max(work.plan.entries())
 

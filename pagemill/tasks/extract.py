@@ -48,7 +48,9 @@ class ExtractTask(ModelTask):
         from pagemill.tasks.schema.record import RecordSchema
 
         given = self.settings
-        return RecordSchema(given.json_schema or {}, given.records_from, given.allow_no_record, given.decimals)
+        return RecordSchema(
+            given.json_schema or {}, given.records_from, given.allow_no_record, given.decimals, bool(given.schema_class)
+        )
 
     @cached_property
     def _slots(self) -> dict[str, str]:

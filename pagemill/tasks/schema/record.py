@@ -20,6 +20,7 @@ from pagemill.tasks.schema.merge import Merger
 from pagemill.tasks.schema.patterns import MATCH_TIMEOUT_S, compiled
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import NotJson, parse_reply
+from pagemill.tasks.schema.shape import with_decimals_as_numbers
 from pagemill.tasks.schema.text import Misfit, Path
 
 _NO_RECORD = {
@@ -49,6 +50,7 @@ class RecordSchema:
         records_from: str | None = None,
         allow_no_record: bool = False,
         decimals: bool = True,
+        is_of_class: bool = False,
     ) -> None:
         analysis = analyse(schema, records_from, decimals)
         self.shape = analysis.shape
@@ -56,7 +58,9 @@ class RecordSchema:
         self._validator = _with_our_keywords(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
         )
-        self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
+        # A schema file is sent as it always was, so that its stored replies replay.
+        relaxed = with_decimals_as_numbers(analysis.relaxed) if decimals and is_of_class else analysis.relaxed
+        self.for_server: dict[str, Any] = _or_no_record(relaxed) if allow_no_record else relaxed
         self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self.layout.columns]
         self.merge = Merger.of(analysis.shape, Place.root_of(analysis.document), records_from)
 
