@@ -28,6 +28,10 @@ def tally(statuses: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in sorted(statuses.items(), key=lambda pair: -pair[1]))
 
 
+def lost_to_a_step(failures: Mapping[str, Any]) -> str:
+    return f"{counted(failures['items'], 'valid item')} gave no record; {failures['cause']}"
+
+
 def skipped_files(kinds: Mapping[str, int]) -> str:
     """The commonest first: "3 files skipped (2 .msg, 1 .mp4)"."""
     shown = dict(sorted(kinds.items(), key=lambda pair: -pair[1])[:8])

@@ -24,7 +24,7 @@ from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
 from pagemill.store.definition import stored_definition
 from pagemill.store.files import write_whole
-from pagemill.text import skipped_files
+from pagemill.text import lost_to_a_step, skipped_files
 
 Report = dict[str, Any]
 
@@ -70,6 +70,8 @@ def build_report(project: Project, name: str) -> Report:
     report |= quality.keys()
     if kinds := report["skipped_files"]:
         report["notes"].append(f"{skipped_files(kinds)}, and not in the valid share. `captures` has each one's cause.")
+    if failures := report["step_failures"]:
+        report["notes"].append(f"{lost_to_a_step(failures)}.")
     report["cost"] = _cost(project, report)
     report |= {"templates": templates_of(project, totals)} if totals.dataset.templates else {}
     report["min_valid_share"] = totals.dataset.min_valid_share

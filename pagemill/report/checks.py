@@ -9,6 +9,8 @@ from pagemill.project.dataset import DatasetSettings
 from pagemill.status import Status
 from pagemill.tasks.registry import task_of
 
+_AFTER_FAILED = "a failure of `after`"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -53,10 +55,14 @@ def check_names(dataset: DatasetSettings) -> list[str]:
 def judge(dataset: DatasetSettings, report: dict[str, Any]) -> list[Verdict]:
     """One verdict for each of `check_names`, in its order."""
     quality = report.get("quality") or {}
-    return [_valid_share(dataset, report["statuses"]), *(_meets(one, quality) for one in _thresholds(dataset))]
+    lost = (report.get("step_failures") or {}).get("items", 0)
+    return [_valid_share(dataset, report["statuses"], lost), *(_meets(one, quality) for one in _thresholds(dataset))]
 
 
-def _valid_share(dataset: DatasetSettings, statuses: dict[str, int]) -> Verdict:
+def _valid_share(dataset: DatasetSettings, statuses: dict[str, int], lost: int) -> Verdict:
+    """`lost` items had a valid reply, but `after` failed on them."""
+    if lost:
+        statuses = statuses | {Status.VALID: max(statuses.get(Status.VALID, 0) - lost, 0), _AFTER_FAILED: lost}
     share, limit = task_of(dataset).valid_share(statuses), dataset.min_valid_share
     if share is None:
         found = "Every item was skipped" if statuses else f"There are no rows in {dataset.status_table} yet"

@@ -6,6 +6,7 @@ from typing import Any
 from pagemill.project.dataset import DatasetSettings
 from pagemill.project.model import Project
 from pagemill.quality.calibration import TEMPLATES, group_of
+from pagemill.stages.records import step_failures
 from pagemill.stages.registry import stages_of
 from pagemill.status import Status
 from pagemill.store.dataset import DatasetStore
@@ -83,6 +84,7 @@ class Totals:
     def as_dict(self) -> dict[str, Any]:
         dataset = self.dataset
         stages = {table: seconds_in(self.intervals(table)) for table in self._own_chain}
+        failures = step_failures(self.footers.get("records", ()))
         return {
             "dataset": self.store.name,
             "task": dataset.task,
@@ -91,6 +93,7 @@ class Totals:
             "valid": self.good(self.outcome),
             "valid_share": self.task.valid_share(self.statuses),
             "skipped_files": _commonest_first(self.summaries["captures"].get("skipped_files", {})),
+            "step_failures": {"items": len(failures), "cause": failures[0]} if failures else None,
             "valid_per_s": self.overall_per_s(self.worked_on[1]),
             "partitions": len(self.footers[dataset.chain[-1]]),
             "stage_seconds": stages,

@@ -1,6 +1,7 @@
 """The valid replies as typed rows. They follow from extractions, corrections and the user's steps, with no model."""
 
 import logging
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from pagemill.rows import RecordHead
 from pagemill.stages.base import Made, Stage
 from pagemill.stages.salvage import with_rows_kept
 from pagemill.status import Status
+from pagemill.store.footer import Footer
 from pagemill.store.redo import Redo
 from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.schema.fields import TEXT, column
@@ -61,7 +63,7 @@ class Records(Stage):
                     changed = corrected and corrected.changed(index)
                     rows.append(head | {"_index": index, "_corrected": changed or None} | cells)
         table = pa.Table.from_pylist(rows, self.schema(work.project, work.name))
-        if failures := [reason for _, index, reason in doubts if index is None]:
+        if failures := _failures(doubts):
             lost = f"{counted(len(failures), 'item')} of {key} gave no record"
             logging.getLogger("pagemill").warning(f"{work.name}: {lost}, and `review` lists them; {failures[0]}")
         table = with_rows_kept(work, "records", key, table, made_from="extractions")
@@ -72,6 +74,15 @@ def doubts_in_records(work: "Work", key: str) -> list[list[Any]]:
     """The id, index and reason of each record that a step or a column has something against."""
     footer = work.store.footer("records", key) if "records" in work.tables else None
     return footer.provenance.get(_DOUBTS, []) if footer else []
+
+
+def step_failures(footers: Iterable[Footer]) -> list[str]:
+    """Of files of records: for each valid item that a step failed on, the cause."""
+    return [cause for footer in footers for cause in _failures(footer.provenance.get(_DOUBTS, []))]
+
+
+def _failures(doubts: list[list[Any]]) -> list[str]:
+    return [reason for _, index, reason in doubts if index is None]
 
 
 def _is_decimal(kind: pa.DataType) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pagemill.status import RETRYABLE
-from pagemill.text import counted, duration, skipped_files, tally
+from pagemill.text import counted, duration, lost_to_a_step, skipped_files, tally
 
 from .options import JsonOption, ProjectOption, open_project, out
 
@@ -38,6 +38,7 @@ def summary_lines(project: "Project", totals: dict[str, Any]) -> list[str]:
     return [
         f"{name}: {counted(totals['items'], 'item')}: {tally(totals['statuses'])}",
         *([f"  {', '.join(facts)}"] if facts else []),
+        *([f"  {lost_to_a_step(failures)}"] if (failures := totals["step_failures"]) else []),
         *(f"  {line}" for line in quality_lines(reported_quality(store))),
         *([f"  `pagemill run --retry-failed` asks again for {counted(retryable, 'item')}"] if retryable else []),
         *([f"  report: {store.files.url(store.report_file())}"] if store.has_report() else []),

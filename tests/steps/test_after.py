@@ -4,9 +4,13 @@ from decimal import Decimal
 
 import pytest
 from fastapi.testclient import TestClient
+from jsonschema import Draft202012Validator
+from pydantic import BaseModel
 
+from pagemill import extract
 from pagemill.capacity.preview import preview
 from pagemill.errors import UsageError
+from pagemill.report.build import build_report
 from pagemill.stages.corrections import catch_up, take_file
 from pagemill.stages.labels import Labels
 from pagemill.stages.preflight import preflight
@@ -149,6 +153,48 @@ def test_a_class_judges_and_types_replies_and_a_mended_validator_costs_no_reques
     sandbox.build()
     assert sum(row["price"] for row in sandbox.rows("records")) == Decimal("140.49")
     assert len(asked) == 2
+
+
+def test_a_classes_decimal_is_asked_for_as_a_number_and_a_files_as_it_is_written(sandbox, asked):
+    class Line(BaseModel):
+        amount: Decimal | None
+        notes: dict[str, float | str]
+
+    class Order(BaseModel):
+        total: Decimal
+        lines: list[Line]
+        taxes: list[Decimal]
+
+    def allows(**changes):
+        sent = asked[-1]["response_format"]["json_schema"]["schema"]
+        order = {"total": 1200.5, "lines": [{"amount": None, "notes": {"a": "words"}}], "taxes": [19]}
+        return Draft202012Validator(sent).is_valid(order | changes)
+
+    write_pages(sandbox, order={"total": "12.50", "lines": [], "taxes": []})
+    sandbox.dataset["schema"] = Order.model_json_schema()
+    sandbox.build()
+    assert allows(total="1.200,50 €")
+
+    [item] = extract(str(sandbox.root / "crawl"), Order, progress=False, **sandbox.settings["servers"]["main"])
+    assert allows() and item.record.total == Decimal("12.50")
+    in_words = [{"total": "1.200,50 €"}, {"taxes": ["19 %"]}, {"lines": [{"amount": "7,50", "notes": {}}]}]
+    assert not any(allows(**changes) for changes in in_words)
+
+
+def test_items_that_after_fails_on_are_named_by_every_run_and_count_against_the_valid_share(sandbox, asked):
+    write_pages(sandbox, good={"name": "good", "price": 2}, broken={"name": "broken", "price": 0})
+    write_code(sandbox, "steps.py", TIDY)
+    sandbox.dataset["after"] = "steps.py:tidy"
+    project = sandbox.build().project
+    report = build_report(project, "pages")
+    [check] = report["checks"]
+    assert (check["passed"], check["value"]) == (False, 0.5) and "a failure of `after` (1)" in check["message"]
+    lost = "1 valid item gave no record; `after` failed: steps.py, line 6: ZeroDivisionError: division by zero"
+    assert lost in sandbox.cli("status") and f"{lost}." in report["notes"]
+
+    write_code(sandbox, "steps.py", "def tidy(record, item): return None")
+    report = build_report(sandbox.build().project, "pages")
+    assert report["checks"][0]["passed"] and "gave no record" not in sandbox.cli("status")
 
 
 @pytest.mark.parametrize(
