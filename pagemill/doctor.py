@@ -109,6 +109,8 @@ def _project(project: Project) -> Iterator[Finding]:
         yield from _server(project.server(name))
     for name, dataset in project.settings.datasets.items():
         yield _attempt(f"dataset {name}", partial(_dataset, project, dataset))
+        if dataset.asks_model and dataset.ocr == TESSERACT and "languages" in dataset.model_fields_set:
+            yield _attempt(f"scans of {name}", partial(_scans, dataset), "warning")  # Its source may hold none.
 
 
 def _store(url: str) -> str:
@@ -130,6 +132,11 @@ def _dataset(project: Project, dataset: DatasetSettings) -> str:
         elif "://" not in source and not set(source) & set("*?[") and not os.path.exists(project.locate(source)):
             raise PagemillError(f"The source {source} does not exist; correct `source`.")
     return f"task {dataset.task}"
+
+
+def _scans(dataset: DatasetSettings) -> str:
+    check_ocr(dataset)
+    return f"Tesseract has {', '.join(dataset.languages)}"
 
 
 def _without_secrets(url: str) -> str:

@@ -102,3 +102,11 @@ def test_what_the_project_lacks_is_a_problem(doctor, keys, message):
     status, said = doctor(**keys)
     assert status == 1
     assert message in said
+
+
+def test_a_language_that_tesseract_lacks_is_named_before_a_scan_needs_it(doctor, tmp_path):
+    dataset = {"source": ".", "schema": {"type": "object"}, "languages": ["eng", "xyz"]}
+    with running_simulator(tmp_path / "sim.log") as url:
+        status, said = doctor("--json", server={"url": url}, datasets={"post": dataset})
+    [finding] = [one for one in json.loads(said) if one["subject"] == "scans of post"]
+    assert (status, finding["state"]) == (0, "warning") and "no data for xyz" in finding["detail"]

@@ -1,10 +1,13 @@
-"""Prices by brand, failures by cause and a list as rows, with DuckDB alone: python with_duckdb.py STORE/products"""
+"""Prices by brand, failures by cause and a list as rows, with DuckDB alone.
+
+The columns are those of examples/web-products. There: python ../queries/with_duckdb.py [store/products]
+"""
 
 import sys
 
 import duckdb
 
-dataset = sys.argv[1]
+dataset = sys.argv[1] if len(sys.argv) > 1 else "store/products"
 records = duckdb.read_parquet(f"{dataset}/records/*.parquet")
 extractions = duckdb.read_parquet(f"{dataset}/extractions/*.parquet")
 

@@ -1,10 +1,13 @@
-"""Prices by brand, failures by cause and a list as rows, with pandas: python with_pandas.py STORE/products"""
+"""Prices by brand, failures by cause and a list as rows, with pandas.
+
+The columns are those of examples/web-products. There: python ../queries/with_pandas.py [store/products]
+"""
 
 import sys
 
 import pandas as pd
 
-dataset = sys.argv[1]
+dataset = sys.argv[1] if len(sys.argv) > 1 else "store/products"
 records = pd.read_parquet(f"{dataset}/records")
 extractions = pd.read_parquet(f"{dataset}/extractions", columns=["status"])
 

@@ -1,10 +1,13 @@
-"""Prices by brand, failures by cause and a list as rows, with Polars: python with_polars.py STORE/products"""
+"""Prices by brand, failures by cause and a list as rows, with Polars.
+
+The columns are those of examples/web-products. There: python ../queries/with_polars.py [store/products]
+"""
 
 import sys
 
 import polars as pl
 
-dataset = sys.argv[1]
+dataset = sys.argv[1] if len(sys.argv) > 1 else "store/products"
 records = pl.scan_parquet(f"{dataset}/records/*.parquet")
 extractions = pl.scan_parquet(f"{dataset}/extractions/*.parquet")
 

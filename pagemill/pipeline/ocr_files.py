@@ -22,7 +22,7 @@ from pagemill.pipeline.scratch import Scratch
 from pagemill.pipeline.servers import LeasedServers
 from pagemill.project.dataset import DatasetSettings
 from pagemill.sources.describing import local_file
-from pagemill.sources.media import Container
+from pagemill.sources.media import KINDS, Container, told_type
 from pagemill.sources.model import Span
 from pagemill.sources.reading import read_span
 from pagemill.sources.source import Source
@@ -54,7 +54,10 @@ def _scans_in(file: Path, dataset: DatasetSettings, scratch: Scratch, state_dir:
     """The file itself, or the members of a ZIP or the attachments of an e-mail."""
     source = Source(local_file(str(file), str(file)), Path(), dataset, state_dir)
     try:
-        if container_in(source, *source.head()) not in (Container.ZIP, Container.MAIL):
+        codec, head = source.head()
+        if container_in(source, codec, head) not in (Container.ZIP, Container.MAIL):
+            if KINDS.get(told_type(head, None, file.read_bytes) or "") is Kind.OFFICE:
+                raise ItemError("it is an Office file, which needs no OCR; `pagemill preview` shows its text")
             return {str(file): Body(Blob.of(file), Kind.IMAGE, str(file))}  # A PDF is told by its bytes.
     except ItemError as error:
         return {str(file): error}

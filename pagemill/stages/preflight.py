@@ -26,7 +26,8 @@ def preflight(project: Project, name: str) -> None:
         except UsageError:
             if not Plan(DatasetStore(project, origin)).entries():
                 raise
-            logging.getLogger("pagemill").warning("%s: the source %s has gone; its rows stay.", origin, source)
+            gone = f"the source {source} has gone, or is misspelt; the stored rows stay"
+            logging.getLogger("pagemill").warning("%s: %s.", origin, gone)
     check_converter(dataset.converter, project.root)
     if dataset.ocr_server or (dataset.ocr != TESSERACT and dataset.input != "image"):
         check_ocr(dataset)

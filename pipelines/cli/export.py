@@ -63,7 +63,8 @@ def export(
     if pg_table or replace:
         raise UsageError("--pg-table and --replace are for Postgres, so leave them out for a file.")
     source = source_of(open_project(project), dataset, table)
-    out.print(f"Wrote {write_file(source.only(names) if names else source, path):,} rows of {source.name} to {path}.")
+    rows = write_file(source.only(names) if names else source, path)
+    out.print(f"Wrote {counted(rows, 'row')} of {source.name} to {path}.")
 
 
 def _upsert(source: "Source", columns: list[str], url: str, name: str | None, replace: bool) -> None:
@@ -72,8 +73,8 @@ def _upsert(source: "Source", columns: list[str], url: str, name: str | None, re
 
     done = upsert(source.only([*key_of(source), *columns]) if columns else source, url, name, replace)
     out.print(
-        f"{done.table}: wrote {done.rows:,} rows from {done.partitions:,} partitions and deleted {done.deleted:,}; "
-        f"{done.unchanged:,} partitions were up to date."
+        f"{done.table}: wrote {counted(done.rows, 'row')} from {counted(done.partitions, 'partition')} "
+        f"and deleted {done.deleted:,}; {counted(done.unchanged, 'partition')} needed no change."
     )
 
 

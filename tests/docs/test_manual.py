@@ -20,6 +20,7 @@ from scripts.reference.commands import commands as all_commands
 from scripts.reference.markdown import anchor
 from tests.docs.pages import PAGES, ROOT, code_spans, commands, fences, tokens
 from tests.support import simulator
+from tests.support.office import mail
 
 GUIDES = ROOT / "docs/guides"
 _IN_THE_CHECKOUT = re.compile(r"(pagemill|pipelines|assets|benchmarks|scripts|tests|deploy|examples|docs)/[\w./-]*")
@@ -145,6 +146,19 @@ def test_the_steps_do_what_their_guide_says(tmp_path):
     assert steps["tidy"](invoice, None)["vendor"] == "Tin & Co"
     with pytest.raises(ValueError, match="add up"):
         steps["tidy"](invoice | {"total": 6}, None)
+
+
+def test_the_invoices_guides_class_and_steps_work_together(sandbox, asked):
+    [code], written = fences(GUIDES / "invoices.md", "python"), fences(GUIDES / "invoices.md", "yaml")[0]
+    (sandbox.root / "models.py").write_text(code)
+    sandbox.dataset |= yaml.safe_load(written)["datasets"]["invoices"] | {"source": "crawl", "languages": ["eng"]}
+    invoice = {"vendor": "Wren", "lines": [{"description": "Lid", "amount": amount} for amount in (0.1, 0.2)]}
+    files = [(f"{total}.md", f"REPLY {json.dumps(invoice | {'total': total})}".encode()) for total in (0.3, 0.4)]
+    (sandbox.root / "crawl/post.eml").write_bytes(mail("Please find attached.", files))
+    sandbox.build()
+    assert (len(asked), len(sandbox.rows("records"))) == (2, 2)
+    [doubted] = [row["source"] for row in sandbox.rows("review") if "add up" in row["reason"]]
+    assert doubted.endswith("post.eml!0.4.md")
 
 
 def test_the_definitions_of_the_dagster_guide_load(sandbox, monkeypatch):

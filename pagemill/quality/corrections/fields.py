@@ -16,6 +16,10 @@ from pagemill.tasks.values.paths import spell
 class Refused(Exception):
     """Its text says why, and ends a sentence."""
 
+    @property
+    def sentence(self) -> str:
+        return str(self) if str(self).endswith("?") else f"{self}."
+
 
 def value_at(value: Any, path: Path) -> Any:
     for step in path:

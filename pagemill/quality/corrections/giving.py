@@ -31,7 +31,8 @@ class Judging:
 
     def path(self, index: int | None, field: str) -> Path:
         if self.row.status is not Status.VALID:
-            raise Refused(f"the item has no record to correct, as it ended as {self.row.status}")
+            advice = "`error` in extractions has the cause, and `pagemill run --redo` asks again"
+            raise Refused(f"the item has no record to correct, as it ended as {self.row.status}; {advice}")
         try:
             return self.fields.path(self.said, index, field)
         except Refused:  # It may be in a list that a person gave whole.

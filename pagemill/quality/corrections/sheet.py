@@ -54,7 +54,7 @@ class _Faults:
         try:
             yield
         except Refused as refusal:
-            self._found.setdefault(number, f"{self._name}, {self.unit} {number}: {refusal}.")
+            self._found.setdefault(number, f"{self._name}, {self.unit} {number}: {refusal.sentence}")
 
     def stop_if_any(self) -> None:
         if self._found:
@@ -120,6 +120,10 @@ def _is_workbook(file: str) -> bool:
     return file.lower().endswith((".xlsx", ".xlsm"))
 
 
+def _is_json(file: str) -> bool:
+    return file.lower().endswith((".json", ".jsonl", ".ndjson"))
+
+
 def _lines(file: str, faults: _Faults) -> Iterator[_Line]:
     if _is_workbook(file) and File(file).is_file():
         from pagemill.quality.corrections.workbook import workbook_rows
@@ -132,7 +136,7 @@ def _lines(file: str, faults: _Faults) -> Iterator[_Line]:
             raise UsageError(f"{public_name(file)} has more than {_MOST_ROWS:,} rows; split it.")
         names = {column: find_column(row, spellings) for column, spellings in _COLUMNS.items()}
         if missing := [column for column in ("id", "field", "value") if names[column] is None]:
-            where = f"{public_name(file)}, {faults.unit} {number}"
+            where = f"{public_name(file)}, " + (f"line {number}" if _is_json(file) else "header")
             raise UsageError(f"{where}: there is no `{missing[0]}`; each correction has an id, a field and a value.")
         id_, field, given, index = (row.get(name or "") for name in names.values())
         # The review table has rows on a whole page or document, with no value to correct.
@@ -157,7 +161,7 @@ def _index(cell: Any) -> int | None:
 
 
 def _cell(given: Any, path: Path, standing: Any, file: str) -> Cell:
-    if file.lower().endswith((".json", ".jsonl", ".ndjson")) or is_blank(given):
+    if _is_json(file) or is_blank(given):
         return Cell(given, path, standing)
     text = as_text(given)
     if isinstance(standing, str) and text != standing:

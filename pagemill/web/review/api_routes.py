@@ -111,7 +111,7 @@ def verdict(desk: _Desk, audit: _Audit, judged: Judged) -> Any:
             if problem := judging.misfit():
                 raise Refused(problem)
         except Refused as refusal:
-            raise UsageError(f"{str(refusal)[:1].upper()}{str(refusal)[1:]}.") from None
+            raise UsageError(refusal.sentence[:1].upper() + refusal.sentence[1:]) from None
         desk.log(judged.partition, judging.new)
     return {"token": given.token, "item": items.item_of(desk, judged.partition, judged.id)}
 

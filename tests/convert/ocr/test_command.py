@@ -9,6 +9,7 @@ from PIL import Image
 from pagemill.convert.page_text import PageText
 from pagemill.pipeline.ocr_output import distinct_stems, plain_text
 from pagemill.status import Status
+from tests.support.office import docx
 from tests.support.scans import LINES, column, encoded, pdf, printed, text_at
 
 NOTICE = text_at(50, 740, "Harbour rules", 20) + "".join(column(50, 700, ["# 1 *berth* each", *LINES]))
@@ -40,6 +41,12 @@ def test_a_failed_page_is_named_and_the_rest_is_printed(ocr, tmp_path):
     assert done.returncode == 1
     assert done.stderr.startswith("locked.pdf, page 1: the PDF is password-protected")
     assert ocr("locked.pdf", "--password", "sesame").returncode == 0
+
+
+def test_an_office_file_is_not_called_broken(ocr, tmp_path):
+    (tmp_path / "letter.docx").write_bytes(docx("The berth is paid."))
+    done = ocr("letter.docx")
+    assert done.returncode == 1 and done.stderr.startswith("letter.docx, page 1: it is an Office file")
 
 
 def test_a_folder_gets_the_text_and_an_upright_picture_of_the_blocks(ocr, tmp_path):

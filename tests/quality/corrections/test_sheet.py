@@ -110,6 +110,10 @@ def test_records_of_a_list_are_named_by_index_or_by_path(take, invoices):
         take("id,field,value\nONE,amount,1")
     with pytest.raises(UsageError, match="holds no corrections"):
         take("")
+    with pytest.raises(UsageError, match="header: there is no `field`"):
+        take("ID;Feld;Wert\nONE;total;1")
+    with pytest.raises(UsageError, match=r"did you mean `total`\?\n"):
+        take("id,field,value\nONE,totl,1")
     with pytest.raises(UsageError, match="line 1: there is no `value`"):
         take('{"id": "ONE", "field": "total"}', "fixes.jsonl")
 
