@@ -34,10 +34,10 @@ from pagemill.pipelines.definitions import build_defs
 from pagemill.pipelines.home import open_instance
 from pagemill.project.loader import load_project
 from pagemill.stages.work import Work
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.registry import model_task_of
 from pagemill.tasks.values.labels import alternatives
 from pagemill.tasks.values.likelihood import value_logprobs
-from pagemill.tasks.values.numbers import number_readings
 
 
 def _write_corpus(folder: Path, web: Path, count: int) -> dict[str, Any]:

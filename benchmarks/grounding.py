@@ -25,8 +25,8 @@ from pagemill.convert.html.settings import ConverterSettings
 from pagemill.decoding import to_text
 from pagemill.errors import ItemError
 from pagemill.quality.grounding import ground
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.values.labels import alternatives
-from pagemill.tasks.values.numbers import number_readings
 from pagemill.tasks.values.similarity import same_value
 
 Labels = dict[str, list[Any]]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from pagemill.convert.html.settings import ConverterSettings
 from pagemill.convert.ocr.registry import ocr_backend
@@ -28,6 +28,7 @@ class DatasetSettings(TaskSettings, SourceEntries):
     # Each is FILE.py:NAME or package.module:NAME, or from Python the thing itself.
     before: str | Callable[..., Any] | None = None
     after: str | Callable[..., Any] | None = None
+    schema_class: str | type[BaseModel] | None = None  # the loader sets it where `schema` names a class
     variants: dict[str, dict[str, Any]] = {}
 
     schedule: str | None = None

@@ -11,8 +11,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
+from pagemill.tasks.numbers import NARROW, exact, number_readings, numbers_in
 from pagemill.tasks.values.dates import date_readings, dates_in
-from pagemill.tasks.values.numbers import NARROW, exact, number_readings, numbers_in
 
 Span = tuple[int, int]
 T = TypeVar("T")

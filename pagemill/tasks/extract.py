@@ -12,7 +12,7 @@ from pagemill.tasks.base import ModelTask
 from pagemill.tasks.field_scores import FieldScorer
 from pagemill.tasks.items import Item, Messages, Outcome
 from pagemill.tasks.prompt import fill
-from pagemill.tasks.schema.decimals import with_every_digit
+from pagemill.tasks.schema.decimals import with_exact_decimals
 from pagemill.tasks.schema.reply import parse_reply
 from pagemill.tasks.settings import TaskSettings
 from pagemill.tasks.values.likelihood import value_logprobs
@@ -48,9 +48,7 @@ class ExtractTask(ModelTask):
         from pagemill.tasks.schema.record import RecordSchema
 
         given = self.settings
-        return RecordSchema(
-            given.json_schema or {}, given.records_from, given.allow_no_record, given.decimals, bool(given.schema_class)
-        )
+        return RecordSchema(given.json_schema or {}, given.records_from, given.allow_no_record, given.decimals)
 
     @cached_property
     def _slots(self) -> dict[str, str]:
@@ -119,7 +117,7 @@ class ExtractTask(ModelTask):
         return outcome
 
     def value_of(self, output: str) -> Any:
-        return with_every_digit(parse_reply(output, False), output, self.schema.shape)
+        return with_exact_decimals(parse_reply(output, False), output, self.schema.shape)
 
     def output_of(self, value: Any) -> str:
         return json.dumps(value)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, StrictBool
+from pydantic import Field, NonNegativeFloat, PositiveInt, StrictBool
 
 from pagemill.convert.settings import ScanSettings
 from pagemill.settings import Share, Strings
@@ -13,7 +13,6 @@ Target = Annotated[float, Field(gt=0, lt=1)]  # No number of labels shows an acc
 
 class TaskSettings(ReadSettings, ScanSettings):
     json_schema: dict[str, Any] | None = Field(None, alias="schema")  # the loader reads a file into it
-    schema_class: str | type[BaseModel] | None = None  # the loader sets it where `schema` names a class
     instruction: str | None = None
     prompt_template: str | None = None
     system_prompt: str | None = None

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pagemill.quality.finder import Finder
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.values.dates import DAY_FIRST, MONTH_FIRST, YEAR_FIRST, date_readings, dates_in
-from pagemill.tasks.values.numbers import number_readings
 
 Span = tuple[int, int]
 

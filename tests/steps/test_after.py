@@ -1,13 +1,11 @@
+import json
 import shutil
 from datetime import date
 from decimal import Decimal
 
 import pytest
 from fastapi.testclient import TestClient
-from jsonschema import Draft202012Validator
-from pydantic import BaseModel
 
-from pagemill import extract
 from pagemill.capacity.preview import preview
 from pagemill.errors import UsageError
 from pagemill.report.build import build_report
@@ -155,30 +153,14 @@ def test_a_class_judges_and_types_replies_and_a_mended_validator_costs_no_reques
     assert len(asked) == 2
 
 
-def test_a_classes_decimal_is_asked_for_as_a_number_and_a_files_as_it_is_written(sandbox, asked):
-    class Line(BaseModel):
-        amount: Decimal | None
-        notes: dict[str, float | str]
-
-    class Order(BaseModel):
-        total: Decimal
-        lines: list[Line]
-        taxes: list[Decimal]
-
-    def allows(**changes):
-        sent = asked[-1]["response_format"]["json_schema"]["schema"]
-        order = {"total": 1200.5, "lines": [{"amount": None, "notes": {"a": "words"}}], "taxes": [19]}
-        return Draft202012Validator(sent).is_valid(order | changes)
-
-    write_pages(sandbox, order={"total": "12.50", "lines": [], "taxes": []})
-    sandbox.dataset["schema"] = Order.model_json_schema()
+def test_a_decimal_in_the_pages_spelling_reaches_the_class_as_a_number_and_keeps_its_quote(sandbox, asked):
+    write_code(sandbox, "models.py", MODELS)
+    write_pages(sandbox, jug={"price": "19,90 €"})
+    sandbox.dataset["schema"] = "models.py:Jug"
     sandbox.build()
-    assert allows(total="1.200,50 €")
-
-    [item] = extract(str(sandbox.root / "crawl"), Order, progress=False, **sandbox.settings["servers"]["main"])
-    assert allows() and item.record.total == Decimal("12.50")
-    in_words = [{"total": "1.200,50 €"}, {"taxes": ["19 %"]}, {"lines": [{"amount": "7,50", "notes": {}}]}]
-    assert not any(allows(**changes) for changes in in_words)
+    [record], [evidence], [row] = (sandbox.rows(table) for table in ("records", "evidence", "extractions"))
+    assert (record["price"], evidence["quote"]) == (Decimal("19.9"), "19,90")
+    assert json.loads(row["output"]) == {"price": "19,90 €"}
 
 
 def test_items_that_after_fails_on_are_named_by_every_run_and_count_against_the_valid_share(sandbox, asked):

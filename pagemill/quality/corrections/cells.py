@@ -10,12 +10,12 @@ from typing import Any
 
 from pagemill.decoding import plain_newlines
 from pagemill.quality.corrections.fields import Fields, Refused
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import NotJson, parse_reply
 from pagemill.tasks.schema.shape import Kind
 from pagemill.tasks.schema.text import Misfit, Path, brief, storable
 from pagemill.tasks.values.labels import as_text, is_blank, read_column
-from pagemill.tasks.values.numbers import number_readings
 
 _YES = ("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si", "vero", "waar")
 _NO = ("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar", "nee")

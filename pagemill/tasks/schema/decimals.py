@@ -5,12 +5,12 @@ import re
 from decimal import Context, Decimal, InvalidOperation
 from typing import Any
 
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.schema.shape import JSON, Kind, Shape
 
 DIGITS, PLACES = 38, 9  # With more places, the product of two such columns would overflow in DuckDB.
 _EXACT = Context(prec=1000)
 _NUMBER = re.compile(r"\s*[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?\s*", re.ASCII)
-_MAY_BE_ROUNDED = re.compile(r"[\d.]{17}")
 
 
 def parse_decimal(value: str | int | float) -> Decimal:
@@ -30,14 +30,9 @@ def decimal_text(value: Decimal) -> str:
     return f"{value.normalize(_EXACT):f}"
 
 
-def has_decimals(shape: Shape) -> bool:
-    inner = [*shape.properties.values(), *filter(None, [shape.item])]
-    return shape.kind is Kind.DECIMAL or any(map(has_decimals, inner))
-
-
-def with_every_digit(value: Any, reply: str, shape: Shape) -> Any:
-    """`value` is what `reply` parsed to. A decimal that a float has rounded becomes text, as it was written."""
-    if not (_MAY_BE_ROUNDED.search(reply) and has_decimals(shape) and (start := re.search(r"[{\[]", reply))):
+def with_exact_decimals(value: Any, reply: str, shape: Shape) -> Any:
+    """`value` is what `reply` parsed to. A decimal that a float has rounded, or "1.200,00 €", becomes plain digits."""
+    if not (shape.has_decimals and (start := re.search(r"[{\[]", reply))):
         return value
     return _mended(value, json.JSONDecoder(parse_float=str).raw_decode(reply, start.start())[0], shape)
 
@@ -47,5 +42,14 @@ def _mended(value: Any, written: Any, shape: Shape) -> Any:
         return {key: _mended(one, written.get(key, one), shape.properties.get(key, JSON)) for key, one in value.items()}
     if isinstance(value, list) and isinstance(written, list):
         return [_mended(*pair, shape.item or JSON) for pair in zip(value, written, strict=True)]
-    is_rounded = shape.kind is Kind.DECIMAL and isinstance(value, float) and Decimal(repr(value)) != Decimal(written)
-    return written if is_rounded else value
+    if shape.kind is not Kind.DECIMAL:
+        return value
+    if isinstance(value, str):
+        return _in_plain_digits(value)
+    return written if isinstance(value, float) and Decimal(repr(value)) != Decimal(written) else value
+
+
+def _in_plain_digits(text: str) -> str:
+    """A model that may write text copies the page's spelling. One with two meanings, such as 1,200, is left to fail."""
+    readings = set() if _NUMBER.fullmatch(text) else set(number_readings(text).values())
+    return f"{readings.pop():f}" if len(readings) == 1 else text

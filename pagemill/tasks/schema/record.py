@@ -14,13 +14,12 @@ from referencing import Registry
 from pagemill.status import Status
 from pagemill.tasks.schema.cells import arrow_field, arrow_value, parse_date, parse_date_time
 from pagemill.tasks.schema.check import analyse
-from pagemill.tasks.schema.decimals import with_every_digit
+from pagemill.tasks.schema.decimals import with_exact_decimals
 from pagemill.tasks.schema.layout import Column
 from pagemill.tasks.schema.merge import Merger
 from pagemill.tasks.schema.patterns import MATCH_TIMEOUT_S, compiled
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.schema.reply import NotJson, parse_reply
-from pagemill.tasks.schema.shape import with_decimals_as_numbers
 from pagemill.tasks.schema.text import Misfit, Path
 
 _NO_RECORD = {
@@ -50,7 +49,6 @@ class RecordSchema:
         records_from: str | None = None,
         allow_no_record: bool = False,
         decimals: bool = True,
-        is_of_class: bool = False,
     ) -> None:
         analysis = analyse(schema, records_from, decimals)
         self.shape = analysis.shape
@@ -58,9 +56,7 @@ class RecordSchema:
         self._validator = _with_our_keywords(analysis.document.draft)(
             analysis.document.root, registry=Registry(), format_checker=_FORMATS
         )
-        # A schema file is sent as it always was, so that its stored replies replay.
-        relaxed = with_decimals_as_numbers(analysis.relaxed) if decimals and is_of_class else analysis.relaxed
-        self.for_server: dict[str, Any] = _or_no_record(relaxed) if allow_no_record else relaxed
+        self.for_server: dict[str, Any] = _or_no_record(analysis.relaxed) if allow_no_record else analysis.relaxed
         self.fields: list[pa.Field] = [arrow_field(column.name, column.shape) for column in self.layout.columns]
         self.merge = Merger.of(analysis.shape, Place.root_of(analysis.document), records_from)
 
@@ -71,7 +67,7 @@ class RecordSchema:
             if self._allow_no_record and value == {"no_record": True} and value["no_record"] is True:
                 return Judgement(Status.NO_RECORD)
             self._validate(value)
-            self.rows(value := with_every_digit(value, text or "", self.shape))
+            self.rows(value := with_exact_decimals(value, text or "", self.shape))
         except NotJson as error:
             return Judgement(Status.NOT_JSON, error=str(error))
         except Misfit as error:

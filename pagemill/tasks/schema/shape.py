@@ -1,10 +1,8 @@
 """The column type that a relaxed schema asks for."""
 
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 _MAX_NODES = 5_000
@@ -34,6 +32,11 @@ class Shape:
     has_other_keys: bool = False  # an object whose keys are not all named
     max_items: int | None = None
 
+    @cached_property
+    def has_decimals(self) -> bool:
+        inner = [*self.properties.values(), *filter(None, [self.item])]
+        return self.kind is Kind.DECIMAL or any(one.has_decimals for one in inner)
+
 
 JSON = Shape(Kind.JSON)
 _NULL = Shape(Kind.NULL)
@@ -57,23 +60,12 @@ def shape_of(relaxed: dict[str, Any], decimals: bool = True) -> Shape:
     return JSON
 
 
-def with_decimals_as_numbers(relaxed: dict[str, Any]) -> dict[str, Any]:
-    """A model that may write a decimal as text copies the page's "1.200,00 €", which no column holds."""
-    reader = _Reader(narrowed := deepcopy(relaxed), decimals=True)
-    with suppress(_TooWide):
-        reader.shape(narrowed, _DEPTHS[0], ())
-    for node in reader.decimal_nodes:
-        node["anyOf"] = [option for option in node["anyOf"] if option["type"] != "string"]
-    return narrowed
-
-
 class _Reader:
     def __init__(self, root: dict[str, Any], decimals: bool) -> None:
         self._decimals = decimals
         self._root = {key: value for key, value in root.items() if key not in ("$defs", "title", "description")}
         self._definitions = root.get("$defs", {})
         self._visits = 0
-        self.decimal_nodes: list[dict[str, Any]] = []
 
     def shape(self, node: dict[str, Any], depth: int, trail: tuple[str, ...], titled: bool = False) -> Shape:
         """`titled` says that the property which it is a part of has a title, as Pydantic gives each."""
@@ -88,7 +80,6 @@ class _Reader:
             options = [JSON if is_recursive else self.shape(target, depth, (*trail, name))]
         elif self._decimals and titled and _is_decimal(node.get("anyOf", [])):
             options = [Shape(Kind.DECIMAL)]
-            self.decimal_nodes.append(node)
         elif "anyOf" in node:
             options = [self.shape(option, depth, trail, titled) for option in node["anyOf"]]
         else:

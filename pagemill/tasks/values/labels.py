@@ -8,9 +8,9 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
+from pagemill.tasks.numbers import number_readings
 from pagemill.tasks.schema.places import Place
 from pagemill.tasks.values.dates import YEAR_FIRST, date_readings
-from pagemill.tasks.values.numbers import number_readings
 
 Readings = dict[str, Any]  # what a cell means under each convention that can read it
 Doubts = list[tuple[int, str]]  # the index of a cell, and what is wrong with it

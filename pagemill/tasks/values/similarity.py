@@ -10,8 +10,8 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from pagemill.tasks.numbers import exact, number_readings
 from pagemill.tasks.values.dates import date_readings, moment
-from pagemill.tasks.values.numbers import exact, number_readings
 
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "vero", "waar"), True),

@@ -1,3 +1,4 @@
+import json
 from decimal import Context, Decimal
 
 import duckdb
@@ -31,9 +32,22 @@ def test_sql_sums_every_digit_of_numbers_and_of_text(amounts):
     assert duckdb.from_arrow(table).sum("price").fetchall() == [(Decimal(f"{total}e-9"),)]
 
 
-@pytest.mark.parametrize("price", ['"about 20"', '"1,299.00"', '"NaN"', '"1e40"', "0.0000000001", '"1_0"'])
+@pytest.mark.parametrize("price", ['"about 20"', '"1,299"', '"NaN"', '"1e40"', "0.0000000001", '"1_0"'])
 def test_what_the_column_cannot_hold_exactly_is_off_schema(price):
     assert SCHEMA.judge(f'{{"price": {price}}}').status == "off_schema"
+
+
+@pytest.mark.parametrize(
+    ("said", "stored"),
+    [
+        *[("1.200,00 €", "1200"), ("$1,234.50", "1234.5"), ("7,5", "7.5"), ("EUR 1 299", "1299"), ("(12.00)", "-12")],
+        *[("1.200", "1.2"), ("1,200", None), ("1.200 €", None), ("12 or 14", None), ("12k", None), ("", None)],
+    ],
+)
+def test_a_pages_spelling_is_read_only_where_it_has_one_meaning(said, stored):
+    judged = SCHEMA.judge(json.dumps({"price": said}))
+    assert judged.status == ("valid" if stored else "off_schema")
+    assert not stored or SCHEMA.rows(judged.value)[0]["price"] == Decimal(stored)
 
 
 def test_only_what_pydantic_writes_for_a_decimal_gets_the_column():
