@@ -21,7 +21,7 @@ class Builder(Writer):
     def __init__(self, page: Page, base: str | None) -> None:
         super().__init__(page, base)
         self.has_h1 = False
-        self._numbers: list[int | None] = []  # the next number of each open list
+        self._numbers: list[tuple[int, int] | None] = []  # the next number of each open list, and its step
         self._tables: list[Table] = []
 
     def _open_text(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
@@ -41,8 +41,7 @@ class Builder(Writer):
             self._page.blocks.append(block)
 
     def _open_list(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
-        start = (attributes.get("start") or "").strip()
-        self._numbers.append(None if tag != "ol" else 0 if start == "0" else span(start))
+        self._numbers.append(_numbering(node, attributes) if tag == "ol" else None)
         outer, blocks = self._nest, self._page.blocks
         if blocks and node.parent and node.parent.tag in ("ul", "ol"):  # Browsers hang it under the item before.
             self._nest = blocks[-1].nest
@@ -54,8 +53,9 @@ class Builder(Writer):
 
     def _open_nest(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         marker = "> " if tag == "blockquote" else ": " if tag == "dd" else "- "
-        if tag == "li" and self._numbers and (number := self._numbers[-1]) is not None:
-            marker, self._numbers[-1] = f"{number}. ", number + 1
+        if tag == "li" and self._numbers and (numbering := self._numbers[-1]):
+            number, step = _number(attributes.get("value"), numbering[0]), numbering[1]
+            marker, self._numbers[-1] = f"{number}. ", (number + step, step)
         outer = self._nest
         if outer and outer.depth >= _MAX_NESTING:
             self._nest = Nest(marker, outer.parent, outer.depth)
@@ -68,7 +68,7 @@ class Builder(Writer):
 
     def _open_table(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         self._open_tables += 1
-        self._tables.append(Table(is_layout=attributes.get("role") in ("presentation", "none")))
+        self._tables.append(Table(is_layout=attributes.get("role") in ("presentation", "none"), is_aria=tag != "table"))
         page = self._page
         return self._close_table, (len(page.blocks), len(page.regions), len(page.clues), len(page.microdata))
 
@@ -80,6 +80,9 @@ class Builder(Writer):
         hidden = {block for it in inside if it.hints & hint.HIDDEN for block in page.blocks[it.start : it.end]}
         block = table.as_block(self._nest, hidden)
         if block:
+            if table.is_aria:  # Unlike a <table>, it can hold text outside its cells.
+                taken = hidden.union(*(cell.blocks for row in table.rows for cell in row))
+                table.caption = [one for one in page.blocks[first_block:] if one not in taken]
             page.blocks[first_block:] = [*table.caption, block]
             del page.regions[first_region:]
             for clue in (*page.clues[first_clue:], *page.microdata[first_datum:]):
@@ -105,6 +108,25 @@ class Builder(Writer):
     def _close_cell(self, state: tuple[list[Block], int]) -> None:
         state[0].extend(self._page.blocks[state[1] :])
 
+    def _open_aria_part(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
+        if not (self._tables and self._tables[-1].is_aria):
+            return None
+        if attributes["role"] == "row":
+            return self._open_row(node, tag, attributes)
+        spans = {name: attributes.get(f"aria-{name}") for name in ("colspan", "rowspan")}
+        return self._open_cell(node, "th" if attributes["role"] in ("columnheader", "rowheader") else "td", spans)
+
+
+def _number(written: str | None, otherwise: int) -> int:
+    digits = (written or "").strip()
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else otherwise
+
+
+def _numbering(node: LexborNode, attributes: Attributes) -> tuple[int, int]:
+    if "reversed" not in attributes:
+        return _number(attributes.get("start"), 1), 1
+    return _number(attributes.get("start"), sum(child.tag == "li" for child in node.iter())), -1
+
 
 Opener = Callable[[Any, LexborNode, str, Attributes], Closing]
 OPENERS: dict[str, Opener] = {
@@ -126,5 +148,10 @@ OPENERS: dict[str, Opener] = {
     "svg": Writer.drawing,
     "select": Writer.select,
     "math": Writer.math,
+}
+# A table that is built of other elements, by their roles.
+ROLE_OPENERS: dict[str | None, Opener] = {
+    **dict.fromkeys(["table", "grid", "treegrid"], Builder._open_table),
+    **dict.fromkeys(["row", "cell", "gridcell", "columnheader", "rowheader"], Builder._open_aria_part),
 }
 READ_WHOLE = frozenset({"pre", "xmp", "select", "math", "svg", "textarea"})  # Their openers read their children.

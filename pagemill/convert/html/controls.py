@@ -14,6 +14,7 @@ _MAX_OPTIONS = 25
 _LONGEST_FIELD = 5000
 _LONGEST_LABEL = 80
 _NO_FIELDS = word_set("hidden submit button reset image file search")
+_ARIA_STATES = ("aria-checked", "aria-pressed", "aria-selected")
 _COUNTER = re.compile("qty|quant", re.I)
 _MARKUP = re.compile(r"[<{\[]")
 # What a drawing program or an icon set calls a picture.
@@ -21,13 +22,15 @@ _NO_LABEL = re.compile(
     r"(?-i:_|^[a-z]+(?:[-/][a-z]+)*[-/](?:icon|\d+)$)|^icon|\b(?:logo|svg)\b|^(?:group|layer|asset|artboard|path)\b",
     re.I,
 )
-_YES = word_set("check checkmark tick yes done")
+_YES = word_set("check check2 checkmark tick yes done")
 _NO = word_set("times xmark cross close x no")
+_WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
+_PICTURE = re.compile(r"([\w-]{1,30})\.(?:svg|png|gif|webp)(?:\?|$)", re.I)
 _ICON_SETS = word_set("fa icon icons bi glyphicon lucide feather mdi ti ion dashicons pi ri octicon")
 
 
 def is_chosen(attributes: Attributes) -> bool:
-    return "checked" in attributes or "selected" in attributes or attributes.get("aria-checked") == "true"
+    return "checked" in attributes or "selected" in attributes or "true" in map(attributes.get, _ARIA_STATES)
 
 
 def field_text(node: LexborNode, tag: str, attributes: Attributes) -> str | None:
@@ -63,7 +66,8 @@ def icon_label(node: LexborNode, attributes: Attributes) -> str:
 
 def icon_sign(node: LexborNode, attributes: Attributes) -> str:
     """A tick or a cross that only its name tells, such as `fa-check`."""
-    names = f"{attributes.get('class')} {attributes.get('data-icon')}"
+    tested = _WORD_START.sub("-", attributes.get("data-testid") or "")
+    names = f"{attributes.get('class')} {attributes.get('data-icon')} {tested}"
     if is_drawn := node.tag == "svg":
         uses = (child.attributes for child in node.iter() if child.tag == "use")
         names = " ".join([names, *(str(it.get("href") or it.get("xlink:href")).rpartition("#")[2] for it in uses)])
@@ -72,5 +76,16 @@ def icon_sign(node: LexborNode, attributes: Attributes) -> str:
         words = re.split("[-_]+", name)
         if not _ICON_SETS.isdisjoint(words) or (is_drawn and len(words) == 1):
             said.update(words[:3])
+    return _sign(said)
+
+
+def picture_sign(attributes: Attributes) -> str:
+    """The same of an image with no words, whose file has a name such as `tick.png` or `icon-cross.svg`."""
+    found = _PICTURE.match((attributes.get("src") or "").rpartition("/")[2])
+    words = set(re.split("[-_]+", found[1].lower())) - _ICON_SETS if found else set()
+    return _sign(words - {"x"}) if len(words) == 1 else ""  # An x.gif is a spacer.
+
+
+def _sign(said: set[str]) -> str:
     is_yes, is_no = not _YES.isdisjoint(said), not _NO.isdisjoint(said)
     return "" if is_yes == is_no else YES if is_yes else NO

@@ -9,8 +9,8 @@ from pagemill.convert.html import marks as mark
 from pagemill.convert.html.text import CURRENCY, word_set
 
 _RUN = re.compile(f"([{mark.RAISED}-{mark.SEPARATE}])([^{mark.SHUT}]*){mark.SHUT}")
-_BETWEEN = f"*~ \n\t\xa0{mark.SEAM}{mark.LINK}"
-_NOT_TEXT = re.compile(f"[*{mark.SEAM}{mark.LINK}]|{mark.TARGET}[^{mark.END}]*{mark.END}")
+_BETWEEN = f"{mark.STAR}~ \n\t\xa0{mark.SEAM}{mark.LINK}"
+_NOT_TEXT = re.compile(f"[{mark.STAR}{mark.SEAM}{mark.LINK}]|{mark.TARGET}[^{mark.END}]*{mark.END}")
 _LOOK_BACK = 400
 _WHOLE = re.compile(r"(?<![\d.,^_/×·])(?<![×·] )(\d{1,3}(?:[.,'’ ]\d{3})+|\d+)(?: ?([.,])|( ?€))?$")
 _CENTS = re.compile(r"([.,€]?) ?(\d\d)(?![\d)%]|[,.–-] ?\d)(.*)", re.S)

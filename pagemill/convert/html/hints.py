@@ -62,7 +62,7 @@ ROLE_HINTS = {
     **dict.fromkeys(["dialog", "alertdialog"], OVERLAY),
     **dict.fromkeys(["banner", "complementary"], ASIDE),
     **dict.fromkeys(["tabpanel", "region"], PANEL),
-    **dict.fromkeys(["checkbox", "radio", "switch"], BOX),
+    **dict.fromkeys(["checkbox", "radio", "switch", "option"], BOX),
     "doc-noteref": NOTE,
     "contentinfo": FOOTER,
     "main": MAIN,
@@ -135,7 +135,7 @@ _STYLES = {
     LOWERED: re.compile(r"vertical-align:sub"),
 }
 # The attributes, beside class and id, that `attribute_hints` reads.
-RARE_ATTRIBUTES = frozenset({"style", "role", "hidden", "rel", "data-testid", "data-test"})
+RARE_ATTRIBUTES = frozenset({"style", "role", "hidden", "rel", "data-testid", "data-test", "aria-pressed"})
 
 
 def of_element(node: LexborNode) -> int:
@@ -150,6 +150,8 @@ def attribute_hints(attributes: Attributes) -> int:
         hints |= HIDDEN
     if style := attributes.get("style"):
         hints |= _style_hints(style[:2000])
+    if "aria-pressed" in attributes:
+        hints |= BOX
     if attributes.get("rel") == "author":
         hints |= AUTHOR
     if name := attributes.get("data-testid") or attributes.get("data-test"):

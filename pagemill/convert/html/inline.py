@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from pagemill.convert.html import hints as hint
 from pagemill.convert.html import marks as mark
 from pagemill.convert.html.digits import bare, ends_in_digit, gap_before, is_in_price, settle
-from pagemill.convert.html.marks import BREAK, END, LINK, SEAM, SHUT, SOURCE, TARGET
+from pagemill.convert.html.marks import BREAK, END, LINK, SEAM, SHUT, SOURCE, STAR, TARGET
 from pagemill.convert.html.page import Page
 from pagemill.convert.html.text import squeeze
 
@@ -17,7 +17,8 @@ _GLUED = re.compile(
     rf"{SEAM}(?:(?<=\w[a-zß-ÿа-я:]{SEAM}){SEAM}*(?=[A-ZÀ-ÞА-Я\d$€£])|(?<=[\d€%]{SEAM}){SEAM}*(?=[$€£]|[A-Z][a-z])"
     rf"|(?<=%{SEAM}){SEAM}*(?=\d))"
 )
-_SPLIT_NUMBER = re.compile(rf"(\*\*?)([^*\s]{{0,12}}\d[.,]?)\1(?={SEAM}?[.,]?\d)")
+_SPLIT_NUMBER = re.compile(rf"({STAR}{STAR}?)([^{STAR}\s]{{0,12}}\d[.,]?)\1(?={SEAM}?[.,]?\d)")
+_TOUCHING_BOLD = 2 * STAR + SEAM + 2 * STAR
 _LINK_MARKS = re.compile(f"{LINK}|{TARGET}[^{END}]*{END}")
 _BACKTICKS = re.compile("`+")
 _IMAGE_SOURCE = re.compile(f"{SOURCE}[^{END}]*{END}")
@@ -27,7 +28,8 @@ _NUMBER_SO_FAR = re.compile(r"\d[.,]?$")
 _LONGEST_RUN = 300  # with the target of a link
 # A footnote that begins with a number, which cents seldom are.
 _FOOTNOTE = re.compile(
-    rb"<(?:p|li|div|small)\b[^<>]{0,200}>\s*(?:<sup[^<>]{0,200}>)?([1-4]\d)(?:</sup>\s*|[.)]? +)[A-Z][a-z ]"
+    rb"<(?:(?:p|li|div|small)\b[^<>]{0,200}>\s*(?:<sup[^<>]{0,200}>)?|(?<=[a-z]\. <)sup[^<>]{0,200}>)"
+    rb"([1-4]\d)(?:</sup>\s*|[.)]? +)[A-Z][a-z ]"
 )
 
 
@@ -41,10 +43,12 @@ class Inline:
         """The Markdown so far, with and without link targets, and starts afresh."""
         text = "".join(self.parts)
         self.parts.clear()
-        if "*" in text:
-            text = _SPLIT_NUMBER.sub(r"\2", text.replace(f"**{SEAM}**", SEAM))
+        if has_emphasis := STAR in text:
+            text = _SPLIT_NUMBER.sub(r"\2", text.replace(_TOUCHING_BOLD, SEAM))
         if SHUT in text:
             text = settle(text)
+        if has_emphasis:
+            text = text.replace(STAR, "*")
         if SEAM in text:
             text = _GLUED.sub(" ", text).replace(SEAM, "")
         if END in text:
@@ -53,7 +57,7 @@ class Inline:
         return text, text
 
     def seen_from(self, start: int) -> str:
-        text = "".join(self.parts[start:])
+        text = "".join(self.parts[start:]).replace(STAR, "*")
         return " ".join((_unlinked(text) if END in text else text).split())
 
     def add_number(self, node: LexborNode, text: str) -> None:
@@ -71,16 +75,16 @@ class Inline:
             left, _, right = text.partition(core)
             self.parts[start:] = [f"{left}{before}{core}{after}{right}"]
 
-    def emphasise(self, start: int, stars: str) -> None:
+    def emphasise(self, start: int, stars: int) -> None:
         """Part of a word or number stays bare, so that a value is never split by marks."""
         text = "".join(self.parts[start:])
-        if "*" in text or len(text.strip()) < 2 or mark.RAISED <= text[0] <= SHUT:
+        if STAR in text or "*" in text or len(text.strip()) < 2 or mark.RAISED <= text[0] <= SHUT:
             return
         if start and text[0].isalnum():
             before = "".join(self.parts[max(start - 2, 0) : start])
             if before[-1:].isalnum() or (text[0].isdigit() and _NUMBER_SO_FAR.search(before.rstrip(SEAM)[-2:])):
                 return
-        self.wrap(start, stars, stars)
+        self.wrap(start, STAR * stars, STAR * stars)
 
     def strike(self, start: int) -> None:
         lines = "".join(self.parts[start:]).replace("~~", "").split(BREAK)

@@ -19,3 +19,5 @@ SMALL = "\ud809"
 APART = "\ud80a"  # an element of its own, whose looks we cannot know
 SEPARATE = "\ud80b"  # the same, but known to be a number of its own
 SHUT = "\ud80c"
+
+STAR = "\ud80d"  # of emphasis, which a page's own star, as in 30*20*15, must not be taken for

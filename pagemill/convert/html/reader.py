@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborNode
 
 from pagemill.convert.html import hints as hint
-from pagemill.convert.html.builder import OPENERS, READ_WHOLE, Builder, Opener
+from pagemill.convert.html.builder import OPENERS, READ_WHOLE, ROLE_OPENERS, Builder, Opener
 from pagemill.convert.html.hints import BOX, FACT, HIDDEN, LABELLED, PANEL, RARE_ATTRIBUTES, name_hints
 from pagemill.convert.html.inline import absolute
 from pagemill.convert.html.limits import MAX_DEPTH, too_deep
@@ -130,6 +130,8 @@ def _walk(root: LexborNode, page: Page, builder: Builder, styles: Styles, skippe
                 hints |= name_hints(name) | (PANEL if name in folds else 0)
             if not _ANNOTATIONS.isdisjoint(attributes):
                 hints |= _annotated(page, node, tag, attributes, folds)
+                if not opener and (opener := ROLE_OPENERS.get(attributes.get("role"))):
+                    is_block = True
             if hints and tag == "body":
                 hints = 0
         if is_block:
@@ -147,7 +149,7 @@ def _walk(root: LexborNode, page: Page, builder: Builder, styles: Styles, skippe
             if hints & FACT:
                 page.clues.append(Clue(node, hints, len(blocks)))
             if hints & BOX and tag != "input":
-                builder.box(attributes)
+                builder.box(node, attributes)
             first_block, first_part = len(blocks), len(parts)
         closing = opener(builder, node, tag, attributes) if opener else None
         child = None if opener and tag in READ_WHOLE else node.first_child

@@ -20,6 +20,7 @@ class Cell:
 @dataclass(slots=True)
 class Table:
     is_layout: bool  # declared so
+    is_aria: bool = False
     rows: list[list[Cell]] = field(default_factory=list)
     caption: list[Block] = field(default_factory=list)
 

@@ -139,9 +139,9 @@ class Writer:
     def open_emphasis(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         if self._level or self._in_code or (tag == "i" and hint.name_hints(attributes.get("class") or "") & hint.ICON):
             return None
-        return self._close_emphasis, (self._flushes, len(self.inline.parts), "*" if tag in ("i", "em") else "**")
+        return self._close_emphasis, (self._flushes, len(self.inline.parts), 1 if tag in ("i", "em") else 2)
 
-    def _close_emphasis(self, state: tuple[int, int, str]) -> None:
+    def _close_emphasis(self, state: tuple[int, int, int]) -> None:
         if state[0] == self._flushes and len(self.inline.parts) > state[1]:
             self.inline.emphasise(state[1], state[2])
 
@@ -190,7 +190,9 @@ class Writer:
 
     def image(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         alt = attributes.get("alt") or attributes.get("aria-label") or (self._open_tables and attributes.get("title"))
-        if alt and (alt := squeeze(alt)) and not _FILE_NAME.search(alt) and attributes.get("width") not in ("0", "1"):
+        if not alt and self._open_tables and self._link is None and (sign := controls.picture_sign(attributes)):
+            self.inline.parts.append(f" {sign} ")
+        elif alt and (alt := squeeze(alt)) and not _FILE_NAME.search(alt) and attributes.get("width") not in ("0", "1"):
             base = self._base
             sources = () if base is None else (absolute(base, attributes.get(name)) for name in _IMAGE_SOURCES)
             self.inline.image(alt, next(filter(None, sources), ""))
@@ -215,8 +217,8 @@ class Writer:
         if text == controls.TICKED:
             self._page.chosen.append(attributes.get("value") or "")
 
-    def box(self, attributes: Attributes) -> None:
-        if "aria-checked" in attributes:
+    def box(self, node: LexborNode, attributes: Attributes) -> None:
+        if "aria-checked" in attributes or (controls.is_chosen(attributes) and node.text(strip=True)):
             self.inline.parts.append(f" {controls.TICKED if controls.is_chosen(attributes) else controls.UNTICKED} ")
 
     def open_form(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:

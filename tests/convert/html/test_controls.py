@@ -11,6 +11,9 @@ STATES = {
     '<ul><li><input type="checkbox" checked><div>Lift</div></ul>': "- [x] Lift",
     "Size <select><option>S<option selected>M</select>": "Size S / [x] M",
     f"Country <select>{COUNTRIES}</select>": "Country [x] Land 7",
+    '<button aria-pressed="false">S</button><button aria-pressed="true">M</button>': "S [x] M",
+    '<ul><li role="option" aria-selected="false">Red<li role="option" aria-selected="true">Blue</ul>':
+        "- Red\n- [x] Blue",
     'Guests <input type="number" value="4"> Note <textarea>Late\narrival</textarea>': "Guests 4 Note Late arrival",
     'Sign in <input type="password" value="a1"><input type="hidden" value="b2"><input type="submit" value="Go">':
         "Sign in",
@@ -32,6 +35,11 @@ CELLS = {
     '<div title="Yes"><svg></svg></div>': "Yes",
     '<button><svg aria-label="Yes"></svg></button>': "Yes",
     '<img src="y.png" title="Yes">': "![Yes]()",
+    '<img src="/i/icon-check.svg?v=2">': "✓",
+    '<img src="cross.png" alt="">': "✗",
+    '<img src="no-photo.png"><img src="x.gif">1': "1",
+    '<svg data-testid="CheckCircleIcon" aria-hidden="true"></svg>': "✓",
+    '<i class="bi bi-check2"></i>': "✓",
     '<input type="checkbox" disabled>': "[ ]",
     '<span title="A tip">5 GB</span>': "5 GB",
 }

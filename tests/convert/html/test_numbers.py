@@ -27,6 +27,7 @@ WRITTEN = {
     '$249<span style="vertical-align: super">1</span>': "$249^1",
     '<style>.m{vertical-align:super}</style>$249<span class="m">1</span>': "$249^1",
     "<p>$249<sup>12</sup></p><p>12 With a trade-in.</p>": "$249^12\n\n12 With a trade-in.",
+    "<p>$249<sup>12</sup></p><p>See below. <sup>12</sup> Tax extra.</p>": "$249^12\n\nSee below. ^12 Tax extra.",
     # cents
     "2 $24<sup>95</sup>": "2 $24.95",
     "$3<sub>99</sub> of 4×10<sup>12</sup> USD": "$3.99 of 4×10^12 USD",
@@ -64,6 +65,8 @@ WRITTEN = {
     "4<svg></svg>120": "4 120",
     '4<img src="star.png">120': "4 120",
     "<span>38</span><span>39</span>": "38 39",
+    "Size 30*20*15 cm, or <b>big</b> at 12**34**56": "Size 30*20*15 cm, or **big** at 12**34**56",
+    '$30*<span class="a">20</span> each': "$30*20 each",
     # one number in several pieces
     "1<!-- -->299": "1299",
     "<b>12</b>34 and 56<i>78</i> and $19.<b>99</b>": "1234 and 5678 and $19.99",
@@ -126,7 +129,8 @@ APART = st.sampled_from(
      '<span class="x">{}</span>', '<span class="cents">{}</span>', '<span style="margin:0 4px">{}</span>',
      '<a href="#n">{}</a>', "<button>{}</button>", "<svg></svg>{}<svg></svg>", '<input value="{}">',
      "<select><option>{}</select>", "<math><mfrac><mn>{}</mn><mi>x</mi></mfrac></math>",
-     "<math><msup><mi>x</mi><mn>{}</mn></msup></math>", "<sup><b>{}</b></sup>", "<b><sub>{}</sub></b>"]
+     "<math><msup><mi>x</mi><mn>{}</mn></msup></math>", "<sup><b>{}</b></sup>", "<b><sub>{}</sub></b>",
+     "*{}*", "**{}**", "~~{}~~", "_{}_", "`{}`", "[{}]"]
 )  # fmt: skip
 TOGETHER = st.sampled_from(["{}", "<b>{}</b>", "<em>{}</em>", "<span>{}</span>"])
 DIGITS = st.from_regex("[1-9][0-9]{0,3}", fullmatch=True)

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from pagemill.convert.html.convert import convert_html
 from pagemill.convert.html.settings import ConverterSettings
+from tests.convert.html.support import body
 
 
 def markdown(html, url="https://shop.example/a/b", **settings):
@@ -117,3 +118,19 @@ def test_a_markdown_parser_reads_back_the_structure():
     rendered = MarkdownIt().enable("table").render(markdown(html)).replace("\n", "")
     assert "<ul><li><p>b</p><pre><code>  c</code></pre></li></ul></li><li><p>d</p><table>" in rendered
     assert "<td>g|h</td><td>i</td>" in rendered
+
+
+@pytest.mark.parametrize(("tag", "table", "cell"), [("div", "table", "cell"), ("span", "grid", "gridcell")])
+def test_a_table_of_roles_keeps_its_empty_cells_and_the_text_beside_them(tag, table, cell):
+    def row(role, *texts):
+        return f'<{tag} role="row">' + "".join(f'<{tag} role="{role}">{text}</{tag}>' for text in texts) + f"</{tag}>"
+
+    rows = row("columnheader", "Date", "Out", "In") + row(cell, "1 May", "", "50") + row(cell, "2 May", "20", "")
+    assert body(f'<{tag} role="{table}"><p>In euros</p>{rows}</{tag}>') == (
+        "In euros\n\n| Date | Out | In |\n| --- | --- | --- |\n| 1 May |  | 50 |\n| 2 May | 20 |  |"
+    )
+
+
+def test_a_list_has_the_numbers_that_a_browser_shows():
+    assert body('<ol start="5"><li>a<li value="9">b<li>c</ol>') == "5. a\n9. b\n10. c"
+    assert body("<ol reversed><li>a<li>b<li>c</ol>") == "3. a\n2. b\n1. c"
