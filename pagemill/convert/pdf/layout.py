@@ -53,6 +53,12 @@ class Layout:
         return table if is_last else None
 
 
+def _may_be_last_rows(table: Table) -> bool:
+    """In a statement, an entry's first line may have neither a date nor an amount."""
+    with_data = sum(row.holds_data for row in table.rows)
+    return with_data == len(table.rows) or (len(table.columns) > 2 and 2 * with_data >= len(table.rows))
+
+
 def lay_out(pieces: list[Piece], drawing: Drawing, earlier: Callable[[Table], Table | None]) -> Layout:
     """`earlier` finds the table of an earlier page that one may continue."""
     across, down = borders(drawing)
@@ -71,7 +77,7 @@ def lay_out(pieces: list[Piece], drawing: Drawing, earlier: Callable[[Table], Ta
             layout.add_cards(cards)
         elif is_table(table, across, drawing.curves):
             layout.add(continued(table) or table)
-        elif all(row.holds_data for row in table.rows) and (last_rows := continued(table)):
+        elif _may_be_last_rows(table) and (last_rows := continued(table)):
             layout.add(last_rows)
         else:
             return False

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pagemill.convert.page_text import Block, Word, union
 from pagemill.convert.pdf.bidi import RIGHT_TO_LEFT, logical_order
 from pagemill.convert.pdf.geometry import ASLANT, Text
-from pagemill.convert.pdf.words import PdfWord
+from pagemill.convert.pdf.words import SMALLER, PdfWord
 
 _WIDE_GAP = 0.85  # in font sizes: wider than a space, narrower than a gutter
 _NEEDS_NO_CARET = re.compile(r"st|nd|rd|th|er|re|e|ème|[oa]|TM|[^\w(+−–-]+|[⁰¹²³⁴-⁹ºª]+")
@@ -149,5 +149,6 @@ def _between(base: PdfWord, last: PdfWord, word: PdfWord) -> str:
     if last.text[-1].isalnum() and word.text[0].isalnum() and (base is not last or _is_raised(last, word)):
         return "" if word.glued and base is not last and _is_raised(word, base) else " "
     if last.text[-1].isdigit() and word.text[0].isdigit() and word.size < 0.92 * last.size and gap < 0.15:
-        return "_" if _baseline(word) - _baseline(last) > 0.1 * last.size else ""
+        is_lowered = _baseline(word) - _baseline(last) > 0.1 * last.size
+        return "_" if is_lowered else " " if word.size < SMALLER * last.size else ""
     return "" if word.glued or (abs(gap) < 0.1 and abs(word.size - last.size) > 0.1 * word.size) else " "

@@ -15,6 +15,7 @@ from pagemill.convert.pdf.drawing import Rule
 from pagemill.convert.pdf.geometry import Text
 from pagemill.convert.pdf.glyphs import Glyphs, Stroke
 
+SMALLER = 0.87  # Digits this much smaller than those before them are another number, such as cents.
 _LINE_END_HYPHEN = "\x02\ufffe"  # PDFium's marks for one
 _LIGATURES = (*range(0xFB00, 0xFDF0), *range(0xFE70, 0xFEFD))
 _PLAIN_CHARACTERS = (
@@ -23,6 +24,8 @@ _PLAIN_CHARACTERS = (
     | dict.fromkeys(map(ord, _LINE_END_HYPHEN), "-")
 )
 _UNSPACED = re.compile(rf"(?:\s{{0,2}}{TAKEN}\s{{0,2}}|[^\s{_LINE_END_HYPHEN}])+[{_LINE_END_HYPHEN}]?|\S")
+_LINE_END = re.compile(r"(?<=\S)\r\n(?=\S)")
+_NO_SPACE = 0.17  # in font sizes: the widest gap within a word
 _NEEDS_CARE = re.compile("[\u0590-\u08ff\u2e80-\ufaff\ufb1d-\ufffc]")
 
 
@@ -45,13 +48,24 @@ class _Glyph:
 
 def read_words(glyphs: Glyphs, rules: list[Rule]) -> list[PdfWord]:
     words: list[PdfWord] = []
-    for found in _UNSPACED.finditer(with_accents(glyphs)):
+    for found in _UNSPACED.finditer(_without_false_breaks(with_accents(glyphs), glyphs)):
         if whole := _plain_word(glyphs, found, rules):
             words.append(whole)
         else:
             words += _parts(_each_glyph(glyphs, found, rules))
     _spare_what_lines_only_cross(words)
     return words
+
+
+def _without_false_breaks(characters: str, glyphs: Glyphs) -> str:
+    """PDFium takes a sparse page whose glyphs are drawn one by one for vertical text, and ends a line after each."""
+
+    def mended(line_end: re.Match[str]) -> str:
+        before, after = glyphs.box(line_end.start() - 1), glyphs.box(line_end.end())
+        near = _NO_SPACE * glyphs.stroke(line_end.end()).size
+        return 2 * TAKEN if max(abs(after[0] - before[2]), abs(after[3] - before[3])) < near else line_end[0]
+
+    return _LINE_END.sub(mended, characters)
 
 
 def _plain_word(glyphs: Glyphs, found: re.Match[str], rules: list[Rule]) -> PdfWord | None:
@@ -108,7 +122,7 @@ def _each_glyph(glyphs: Glyphs, found: re.Match[str], rules: list[Rule]) -> Iter
             continue
         box, stroke, baseline = glyphs.box(index), glyphs.stroke(index), glyphs.baseline(index)
         if last and is_unsure:
-            spaced = abs(box[0] - last.box[2]) > 0.17 * stroke.size
+            spaced = abs(box[0] - last.box[2]) > _NO_SPACE * stroke.size
         centre = (box[0] + box[2]) / 2
         glyph = _Glyph(
             character, box, stroke, baseline, spaced, _strike(rules, (centre, 0, centre, 0), baseline, stroke)
@@ -150,6 +164,8 @@ def _breaks(last: _Glyph, glyph: _Glyph) -> bool:
         return max(b[0] - a[2], a[0] - b[2], b[1] - a[3], a[1] - b[3]) > max(b[2] - b[0], b[3] - b[1], 1)
     if unicodedata.category(glyph.text[0]) in ("Mn", "Mc", "Cs") or unicodedata.category(last.text[-1]) == "Mn":
         return False
+    if last.text.isdigit() and glyph.text.isdigit() and glyph.stroke.size < SMALLER * last.stroke.size:
+        return True
     starts_again = last.stroke is not glyph.stroke and b[0] < a[0] + 0.3 * (a[2] - a[0])
     return starts_again or b[0] - a[2] > 0.3 * size or abs(last.baseline - glyph.baseline) > 0.12 * size
 

@@ -103,3 +103,27 @@ def test_a_name_with_digits_is_no_amount(text):
 @pytest.mark.parametrize("text", ["USD100", "NOK 100", "NOK1,250", "ZAR12.50", "100 SEK", "100SEK"])
 def test_an_amount_with_the_code_of_its_currency(text):
     assert is_figure(text)
+
+
+def test_a_statement_of_two_line_entries_keeps_its_columns_on_a_page_with_no_header():
+    def entries(numbers):
+        for number in numbers:
+            amount = f"{number}.50"
+            yield [f"{number} May" * (number % 2), "PAYMENT", "", "", ""]
+            yield [
+                "",
+                f"SHOP {number}",
+                amount * (number % 4 > 0),
+                amount * (number % 4 == 0),
+                "90.00" * (1 - number % 2),
+            ]
+
+    def page(rows):
+        places = (50, 130, 330, 410, 490)
+        cells = ((x, line, text) for line, row in enumerate(rows) for x, text in zip(places, row, strict=True) if text)
+        return "".join(set_text(x, 720 - 18 * line, text, font="FB"[rows[line] is header]) for x, line, text in cells)
+
+    header = ["Date", "Details", "Paid out", "Paid in", "Balance"]
+    _, second = pages_of(page([header, *entries(range(11, 19))]), page([*entries(range(19, 27))]))
+    [[head, *rows]] = tables_of(second)
+    assert head == header and [row[3] for row in rows if row[3]] == ["20.50", "24.50"]

@@ -150,3 +150,19 @@ def test_each_word_has_its_own_box(rotate):
     boxes = {page.markdown[word["start"] : word["end"]]: word["box"] for word in page.words}
     assert list(boxes) == ["Ask", "the", "har", "bour", "master"]
     assert boxes["master"] == pytest.approx([50 + width_of("bour "), 96.2, 50 + width_of("bour master"), 106], abs=0.2)
+
+
+def test_a_sparse_page_that_is_drawn_glyph_by_glyph_keeps_its_words():
+    rows = [(f"Card {number}", f"{number}4.89") for number in range(1, 9)]
+    glyphs = [
+        set_text(left + width_of(text[:at]), 700 - 14 * line, mark)
+        for line, row in enumerate(rows)
+        for left, text in zip((50, 500), row, strict=True)
+        for at, mark in enumerate(text)
+        if mark != " "
+    ]
+    assert markdown_of("".join(glyphs)).splitlines() == list(map(" ".join, rows))
+
+
+def test_small_cents_on_the_line_stay_apart():
+    assert markdown_of(set_text(50, 700, "19", 20) + set_text(50 + width_of("19", 20), 700, "99 EUR")) == "19 99 EUR"
