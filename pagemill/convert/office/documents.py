@@ -3,13 +3,13 @@
 import io
 import re
 import zipfile
-import zlib
 from importlib.metadata import version
 from xml.etree import ElementTree
 
 import anydoc
 
-from pagemill.convert.office.formats import ENCRYPTED, format_of, without_preamble
+from pagemill.convert.office.formats import ENCRYPTED, ZIP_FAULTS, format_of, without_preamble
+from pagemill.convert.office.looks import with_looks_written, with_marks
 from pagemill.convert.office.sheets import tidy_sheets
 from pagemill.errors import ItemError
 
@@ -22,9 +22,10 @@ def office_markdown(data: bytes) -> str:
     """Raises `ItemError` with the cause."""
     # Asked for a format, anydoc says what is wrong with a file that it cannot place.
     format_ = format_of(data) or "docx"
+    data = with_looks_written(without_preamble(data), format_)
     try:
         # Any other value of `ocr` would send the file to a hosted service.
-        body = anydoc.to_markdown_bytes(without_preamble(data), format_, ocr="reject")
+        body = anydoc.to_markdown_bytes(data, format_, ocr="reject")
     except anydoc.EncryptedError:
         raise ItemError(ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:
@@ -33,9 +34,9 @@ def office_markdown(data: bytes) -> str:
         raise ItemError(f"the document is broken ({str(error)[:200]})") from None
     if len(body) > MOST_CHARACTERS:
         raise ItemError(f"the document's text is past the limit of {MOST_CHARACTERS:,} characters")
-    if format_ != "docx":
-        return (tidy_sheets(body) if format_ in ("xlsx", "ods") else body).rstrip()
-    return "\n\n".join(filter(None, [*_margins(data, "header"), body.rstrip(), *_margins(data, "footer")]))
+    if format_ == "docx":
+        body = "\n\n".join(filter(None, [*_margins(data, "header"), body.rstrip(), *_margins(data, "footer")]))
+    return with_marks(tidy_sheets(body) if format_ in ("xlsx", "ods") else body).rstrip()
 
 
 def _margins(docx: bytes, kind: str) -> list[str]:
@@ -47,7 +48,7 @@ def _margins(docx: bytes, kind: str) -> list[str]:
             for part in sorted(parts, key=lambda info: info.filename):
                 if part.file_size <= _LARGEST_MARGIN_BYTES and part.compress_type <= zipfile.ZIP_DEFLATED:
                     lines += _words(ElementTree.fromstring(package.read(part))).splitlines()
-    except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, RecursionError) as error:
+    except (*ZIP_FAULTS, ElementTree.ParseError) as error:
         raise ItemError(f"the document's {kind} is broken ({error})") from None
     return list(dict.fromkeys(line for line in map(str.strip, lines) if line and not line.isdigit()))
 

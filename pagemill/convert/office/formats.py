@@ -1,7 +1,9 @@
 """Which Office format some bytes are in."""
 
 import re
+import zlib
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
 from pagemill.errors import ItemError
 
@@ -23,6 +25,7 @@ MEDIA_TYPES = {
     "epub": "application/epub+zip",
 }
 ENCRYPTED = "the document is encrypted, so save it with no password"
+ZIP_FAULTS = (BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError)  # all come from a damaged one
 _OLE = b"\xd0\xcf\x11\xe0"
 _BEFORE_RTF = re.compile(rb"[\s\xef\xbb\xbf]*(?=\{\\rtf)")
 
