@@ -62,5 +62,5 @@ def finished(unit: Unit, finisher: Finisher) -> Unit:
     layout, name = finisher.layout, finisher.value_name
     columns = {one.index: layout.columns_of(one.reply, name) for one in done.records}
     warning = next((one.doubt for one in done.records if one.doubt), unit.row.error)
-    evidence = followed(unit.row, unit.evidence, columns)
+    evidence = followed(unit.row, unit.evidence, finisher.columns(unit.value), columns)
     return replace(unit.with_row(error=warning), value=done.value, evidence=evidence, finished=done)

@@ -28,6 +28,7 @@ from pagemill.tasks.values.paths import without_indexes
 
 if TYPE_CHECKING:
     from pagemill.stages.work import Work
+    from pagemill.steps.finishing import Finisher
 
 
 class Evidence(Stage):
@@ -48,12 +49,14 @@ class Evidence(Stage):
         task = model_task_of(work.dataset)
         valid = [row for row in work.rows("extractions", key) if row.status is Status.VALID]
         corrections, rows, unmeasured = corrected_items(task, work.store, key), [], 0
-        finished = _finished_records(work, key)
+        finisher = work.steps.finisher
+        finished = _finished_records(work, key, finisher) if finisher else {}
         for row, pages, found in evidence_as_said(work, key, valid):
             if corrected := corrections.get(row.id):
                 found = with_verdicts(row, found, task.values(corrected.value), pages, corrected)
-            if finished is not None:
-                found = followed(row, found, finished.get(row.id, {}))
+            if finisher:
+                given = finisher.columns(corrected.value if corrected else task.value_of(row.output or ""))
+                found = followed(row, found, given, finished.get(row.id, {}))
             rows += found
             unmeasured += bool(found) and row.logprobs is None and row.confidence is None
         table = with_rows_kept(work, "evidence", key, to_table(rows, EvidenceRow), made_from="markdown")
@@ -83,10 +86,8 @@ def evidence_as_said(
         yield row, pages, evidence_rows(row, task.values(value), pages, standard)
 
 
-def _finished_records(work: "Work", key: str) -> dict[str, dict[int, Any]] | None:
-    """By item and index, where steps have had a part in them. They are read, so that no step runs twice."""
-    if not (finisher := work.steps.finisher):
-        return None
+def _finished_records(work: "Work", key: str, finisher: "Finisher") -> dict[str, dict[int, Any]]:
+    """By item and index. They are read, so that no step runs twice."""
     shapes = {one.name if one.key else finisher.value_name: one.shape for one in finisher.layout.columns}
     records: dict[str, dict[int, Any]] = defaultdict(dict)
     for row in work.store.read("records", key).to_pylist():

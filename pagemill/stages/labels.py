@@ -1,6 +1,6 @@
 """A dataset's labels, held against what the model said: those of `gold`, and the verdicts of random audits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pyarrow.compute as pc
@@ -19,6 +19,7 @@ from pagemill.rows import ExtractionRow
 from pagemill.stages.labelled_rows import SIGNAL_COLUMNS, LabelledRows
 from pagemill.stages.scanning import modest_connection
 from pagemill.status import Status
+from pagemill.steps.origins import traced
 from pagemill.steps.steps import Steps
 from pagemill.store.columns import from_table
 from pagemill.store.dataset import DatasetStore
@@ -29,6 +30,7 @@ from pagemill.tasks.values.labels import alternatives
 from pagemill.tasks.values.paths import spell, without_indexes
 
 _Values = dict[tuple[str, str], LabelledValue]  # by item and path
+_SAID, _ORIGINS = "said", "origins"  # of an item that steps have changed: its output, and its values' paths in that
 
 
 @dataclass(frozen=True)
@@ -64,21 +66,30 @@ class Labels:
                 in_gold = {items[0]["id"] for _, items in matches}
                 own = ((alternatives(item["answers"]), item) for item in rows.answered() if item["id"] not in in_gold)
                 matches += [(Label({"answer": answers}), [item]) for answers, item in own if answers]
-        return scorer.score([(label, list(map(self._finished, items))) for label, items in matches])
+        scores = scorer.score([(label, list(map(self._finished, items))) for label, items in matches])
+        return [
+            replace(score, values=tuple((origins.get(path, path), right) for path, right in score.values))
+            if (origins := score.item.get(_ORIGINS))
+            else score
+            for score in scores
+        ]
 
     def _finished(self, item: Labelled) -> Labelled:
         """Labels speak of the records as a user's steps leave them."""
         if not (item["status"] == Status.VALID and (finisher := self._steps.finisher)):
             return item
         row = ExtractionRow(**{name: item[name] for name in ("id", "source", "url", "page", "capture_id")})
-        value = finisher.finish(row, self._task.value_of(item["output"])).value
-        return item | ({"status": Status.EMPTY} if value is None else {"output": self._task.output_of(value)})
+        if (value := finisher.finish(row, said := self._task.value_of(item["output"])).value) is None:
+            return item | {"status": Status.EMPTY}
+        origins = {spell(now): spell(was) for now, was in traced(said, value) if now != was}
+        return item | {"output": self._task.output_of(value), _ORIGINS: origins, _SAID: item["output"]}
 
     def said(self, item: Labelled) -> Said:
         """Of an item that has values."""
         if item["id"] not in self._said:
             names = ("id", "source", "capture_id", "output", *SIGNAL_COLUMNS)
-            self._said[item["id"]] = self._said_in(ExtractionRow(**{name: item[name] for name in names}))
+            row = ExtractionRow(**{name: item[name] for name in names})
+            self._said[item["id"]] = self._said_in(replace(row, output=item.get(_SAID, row.output)))
         return self._said[item["id"]]
 
     @cached_property

@@ -31,6 +31,7 @@ from pagemill.store.columns import from_table
 from pagemill.tasks.items import Messages
 from pagemill.tasks.scoring import Score
 from pagemill.tasks.values.paths import leaves, without_indexes
+from pagemill.tasks.values.similarity import same_value
 
 _IMAGES_AT_ONCE = 8
 _NAMING = ("id", "source", "url", "capture_id", "page", "input_digest")
@@ -127,9 +128,12 @@ class TrainingSet:
             raise _LeftOut("corrected to what the schema does not allow")
         if _holds_hidden_text(value, unit):
             raise _LeftOut("with an answer that `before` hides")
-        finisher = self._pipeline.steps.finisher
-        if finisher and finisher.finish(row, value).value is None:
-            raise _LeftOut("dropped by `after`")
+        if finisher := self._pipeline.steps.finisher:
+            if (finished := finisher.finish(row, value).value) is None:
+                raise _LeftOut("dropped by `after`")
+            # A correction is typed as `records` should have it, which may not be what the model must write.
+            if corrected and not same_value(finished, finisher.finish(row, value, corrected.applied).value):
+                raise _LeftOut("corrected to a value that a step would change")
         return json.dumps(value, ensure_ascii=False) if self._task.settings.json_schema else value
 
     def _with_labels(self, value: Any, gold: list[Score], corrected: Corrected | None) -> Any:

@@ -13,10 +13,10 @@ from pagemill.quality.corrections.fields import value_at
 from pagemill.rows import ExtractionRow
 from pagemill.steps.calling import Step, StepFailed
 from pagemill.steps.classes import instance_of, plain
+from pagemill.steps.origins import numbers_of, traced
 from pagemill.tasks.base import ModelTask
 from pagemill.tasks.schema.record import RecordSchema
 from pagemill.tasks.schema.text import Misfit, Path
-from pagemill.tasks.values.paths import leaves
 
 SENT_BY_AFTER, AFTER_FAILED, REFUSED_BY_CLASS = "sent by `after`", "`after` failed", "refused by the class"
 
@@ -52,7 +52,9 @@ class Finisher:
         except StepFailed as refusal:  # Only a correction, or a class that has changed, brings such a value here.
             records = [Record(*pair, f"{REFUSED_BY_CLASS}: {refusal}") for pair in enumerate(self._alone(value))]
             return Finished(records, value)
-        records = [Record(*pair, None, None if self._list else instance) for pair in enumerate(self._alone(checked))]
+        numbers = numbers_of(value.get(self._list), checked.get(self._list) or []) if self._list else [0]
+        alone = zip(numbers, self._alone(checked), strict=True)
+        records = [Record(*pair, None, None if self._list else instance) for pair in alone]
         try:
             kept = list(filter(None, (self._tidied(row, record) for record in records))) if self._after else records
             kept = [self._with_corrections(record, value, corrections) for record in kept]
@@ -80,6 +82,10 @@ class Finisher:
         except StepFailed as refusal:
             return f"{REFUSED_BY_CLASS}: {refusal}"
         return None
+
+    def columns(self, value: Any) -> dict[int, dict[str, Any]]:
+        """Of each record of a reply, by its index."""
+        return {index: self.layout.columns_of(one, self.value_name) for index, one in enumerate(self._alone(value))}
 
     def _alone(self, value: Any) -> list[Any]:
         return [value | {self._list: [one]} for one, _ in self.layout.elements(value)] if self._list else [value]
@@ -122,22 +128,21 @@ class Finisher:
             return record
         root, left = {"": deepcopy(record.reply)}, {"": given[record.index]}
         for one in changes:
-            start = 3 if self._list and not one.shared else 1
-            _restore(root, left, ("", *one.path[:1], 0, *one.path[2:]) if start == 3 else ("", *one.path), start)
+            is_of_element = self._list and not one.shared
+            _restore(root, left, ("", *one.path[:1], 0, *one.path[2:]) if is_of_element else ("", *one.path))
         return replace(record, reply=root[""])
 
 
-def _restore(now: Any, left: Any, path: Path, start: int) -> None:
-    """Puts back what a person left at `path`. A step may have moved a list's elements, so a list goes back whole."""
-    wanted = value_at(left, path)
-    if value_at(now, path) == wanted:
+def _restore(now: Any, left: Any, path: Path) -> None:
+    """Puts back what a person left at `path`, wherever a step has moved it. An element that it dropped stays out."""
+    places = {was: place for place, was in traced(left, now)}
+    if value_at(now, places[path]) == value_at(left, path) if path in places else value_at(left, path) is None:
         return
-    if depth := next((at for at in range(start, len(path)) if isinstance(path[at], int)), None):
-        names = [step for step in path[depth:] if isinstance(step, str)]
-        held = leaves(value_at(now, path[:depth]))
-        if any(leaf == wanted and [step for step in way if isinstance(step, str)] == names for way, leaf in held):
-            return
-        path = path[:depth]
-    while value_at(now, path[:-1]) is None:
-        path = path[:-1]
-    value_at(now, path[:-1])[path[-1]] = deepcopy(value_at(left, path))
+    depth = next((depth for depth in range(1, len(path)) if path[: depth + 1] not in places), len(path))
+    found, holder = path[:depth], value_at(now, places[path[:depth]])
+    if isinstance(holder, dict) and depth < len(path):
+        holder[path[depth]] = deepcopy(value_at(left, path[: depth + 1]))
+    elif not (isinstance(holder, list) and depth < len(path)) or (*found, len(value_at(left, found))) in places:
+        # A list that has elements of unknown origin may hold it in another form, so that goes back whole.
+        *way, last = places[found]
+        value_at(now, tuple(way))[last] = deepcopy(value_at(left, found))

@@ -130,7 +130,8 @@ def test_a_list_that_after_sorts_keeps_its_correction_and_its_quotes(sandbox, as
     sandbox.build()
     correct(sandbox, f"{sandbox.rows('records')[0]['_id']},0,tags[0],urgent")
     assert sandbox.rows("records")[0]["tags"] == ["bulk", "rush", "urgent"]
-    assert [row["quote"] for row in sandbox.rows("evidence")] == ["bulk", "rush", None]
+    evidence = [(row["field"], row["quote"]) for row in sandbox.rows("evidence")]
+    assert evidence == [("tags[2]", "bulk"), ("tags[1]", "rush"), ("tags[0]", None)]
 
 
 def test_a_class_judges_and_types_replies_and_a_mended_validator_costs_no_request(sandbox, asked):

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from lxml import etree
+import lxml.etree as etree
 
 from pagemill.convert.office.formats import ZIP_FAULTS
 from pagemill.convert.office.symbols import as_drawn

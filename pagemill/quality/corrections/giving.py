@@ -48,6 +48,11 @@ class Judging:
         near = [one for one in self._applied if one.path[: len(path)] == path[: len(one.path)]]
         return value_at(with_changes(self.fields, self.said, near) if near else self.said, path)
 
+    def was_given(self, path: Path, value: Any) -> bool:
+        """Whether a verdict said so of the element that stood here, before the model gave its list in another order."""
+        moved = (one for one in self.before.applied if one.verdict.path == path != one.path)
+        return any(self.fields.same(path, one.verdict.value, value) for one in moved)
+
     def give(self, path: Path, value: Any, audit: bool = False) -> Verdict:
         """`value` is the right one, or None where the page has none."""
         drawn = [path] if audit else []

@@ -103,6 +103,8 @@ def _give(items: dict[str, Judging], wanted: dict[tuple[str, Path], tuple[_Line,
     lines = defaultdict(list)
     for (id_, path), (line, value) in sorted(wanted.items(), key=lambda pair: len(pair[0][1])):
         item = items[id_]
+        if item.was_given(path, value) and not item.fields.same(path, item.value(path), value):
+            continue
         with faults.at(line.number):
             if value is None and item.value(path) is not None and not item.may_lack(path):
                 raise Refused(f"the value is empty, and the schema requires `{line.field}`")

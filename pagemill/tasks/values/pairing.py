@@ -55,15 +55,18 @@ def judged_leaves(got: Any, expected: Any, path: Path = ()) -> Iterator[tuple[Pa
         for key, inner in got.items():
             yield from judged_leaves(inner, expected.get(key), (*path, key))
     elif isinstance(got, list) and isinstance(expected, list):
-
-        def agreement(place: int, label: int) -> int:
-            return sum(right for _, right in judged_leaves(got[place], expected[label]))
-
-        pairs = pair_up([*map(_keys, got)], [*map(_keys, expected)], agreement)
+        pairs = pair_elements(got, expected)
         for place, element in enumerate(got):
             yield from judged_leaves(element, expected[pairs[place]] if place in pairs else None, (*path, place))
     else:
         yield from ((inner, same_value(got, expected)) for inner, _ in leaves(got, path))
+
+
+def pair_elements(got: list[Any], expected: list[Any]) -> dict[int, int]:
+    def agreement(place: int, label: int) -> int:
+        return sum(right for _, right in judged_leaves(got[place], expected[label]))
+
+    return pair_up([*map(_keys, got)], [*map(_keys, expected)], agreement)
 
 
 def _keys(element: Any) -> Iterator[Hashable]:

@@ -113,4 +113,10 @@ def test_latest_keeps_it_through_a_new_crawl_until_the_page_changes(invoices):
     assert crawl(1, "The total is 12.00.") == [(77, 2)]
     invoices.judge("day-1", "total", 12)
     assert crawl(2, "The total is 12.00.") == [(12, 3)]
+    invoices.judge("day-2", "number", "No. 3")
+    with connect(invoices.project) as connection:
+        both = connection.sql("SELECT number, total, _corrected FROM pages.latest WHERE _url NOT NULL").fetchall()
+    assert both == [("No. 3", 12, ["number", "total"])]
+    invoices.judge("day-2", "total", 12.5)
+    assert crawl(2, "The total is 12.00.") == [(12.5, 3)]
     assert crawl(3, "The total is 13.00.") == [(77, 4)]

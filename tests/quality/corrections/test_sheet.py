@@ -168,6 +168,15 @@ def test_the_models_value_in_another_spelling_accepts_it(invoices, kind, said, g
     assert [verdict.kind for key in work.plan.entries() for verdict in standing_verdicts(work.store, key)] == ["accept"]
 
 
+def test_a_file_taken_again_after_the_model_has_reordered_the_list_changes_nothing(take, invoices):
+    take("id,field,value\nONE,lines[2].amount,2")
+    invoices.said["INV-1"]["lines"].reverse()
+    invoices.dataset["instruction"] = "Read it from the end."
+    invoices.build()
+    assert "1 with nothing new" in invoices.cli("correct", "pages", "fixes.csv")
+    assert [line["amount"] for line in invoices.records("INV-1")[0]["lines"]] == [2, 6, 4]
+
+
 def test_an_old_export_that_takes_a_correction_back_says_so(take, invoices):
     assert take("id,field,value\nONE,total,12")["total"] == 12
     (invoices.root / "old.csv").write_text(f"id,field,value\n{invoices.id_of('INV-1')},total,77")
