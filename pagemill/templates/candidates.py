@@ -174,3 +174,7 @@ def cues(page: Page, name: str, value: Any) -> Costs:
         for text, cost in texts.items()
         if len(text) <= SHORT_LINE
     }
+
+
+def is_named_cue(rule: Rule, cost: float) -> bool:
+    return rule.pick == "cue" and not rule.is_constant and cost < _CUE_COST

@@ -19,6 +19,7 @@ _NUMBERS = re.compile(NUMBER)
 _MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*\*")
 _ISO_DAY_OR_MONTH = re.compile(r"(\d{4})-\d\d(?:-\d\d)?")
 _MONTH_AND_YEAR = re.compile(r"[^\W\d_]{3,12}\.? \d{4}")
+_CLOCK = re.compile(r"\b(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])(?:m\b|\.m\.)", re.I)
 _MOST_PLACES = 12
 
 
@@ -59,6 +60,12 @@ def _month(length: int, words: str) -> str | None:
     return day and day[:length]
 
 
+def _on_24_hours(words: str) -> str | None:
+    if not (clock := _CLOCK.fullmatch(words)):
+        return None
+    return f"{int(clock[1]) % 12 + 12 * (clock[3] in 'pP'):02}:{clock[2] or '00'}"
+
+
 # The earlier of two that fit is taken.
 FORMS: dict[str, Form] = {
     "text": Form(_plain, _LINE),
@@ -73,6 +80,7 @@ FORMS: dict[str, Form] = {
     "number,": Form(partial(_number, ","), NUMBER, "as a number like 1.234,5"),
     "cents.": Form(partial(_number, ".", scale=2), NUMBER, "as a number like 1,234.5, times 100"),
     "cents,": Form(partial(_number, ",", scale=2), NUMBER, "as a number like 1.234,5, times 100"),
+    "thousands": Form(partial(_number, ".", scale=3), NUMBER, "as a number, times 1,000"),
     "share": Form(partial(_number, ".", scale=-2), NUMBER, "as a number, divided by 100"),
     "digits.": Form(partial(_number_as_text, "."), NUMBER, "as the digits of a number like 1,234.5"),
     "digits,": Form(partial(_number_as_text, ","), NUMBER, "as the digits of a number like 1.234,5"),
@@ -80,6 +88,7 @@ FORMS: dict[str, Form] = {
     "month first": Form(partial(_date, MONTH_FIRST), _LINE, "as a date, with a month in digits before the day"),
     "month": Form(partial(_month, 7), _LINE, "as a year and month"),
     "first of month": Form(partial(_month, 10), _LINE, "as the first day of that month"),
+    "24 hours": Form(_on_24_hours, _LINE, "as a time like 19:30"),
 }
 MANY_LINES = ("joined", "paragraphs")
 _OF_NUMBERS = [name for name, form in FORMS.items() if form.pattern == NUMBER]
@@ -119,6 +128,8 @@ def _fitting(value: Any, text: str, spans: Iterator[Span]) -> dict[Span, list[st
 def _spans(value: str | int | float, text: str) -> Iterator[Span]:
     if isinstance(value, str):
         yield from _spans_of_words(value.strip(), text)
+        if re.fullmatch(r"\d\d:\d\d", value):
+            yield from (match.span() for match in _CLOCK.finditer(text))
         if iso := _ISO_DAY_OR_MONTH.fullmatch(value):
             yield from ((start, end) for day, start, end in dates_in(text) if day.isoformat() == value)
             yield from (match.span() for match in _MONTH_AND_YEAR.finditer(text) if match[0].endswith(iso[1]))

@@ -68,7 +68,7 @@ class _Search:
             self.is_placed[index] = isinstance(answer, list) or bool(places(answer, self.pages[index].text))
         return (
             sum(
-                self.is_placed[index] or (times[repr(answer)] > 1 and self._has_few_values)
+                self.is_placed[index] or (times[repr(answer)] > 1 and (self._has_few_values or answer == 0))
                 for index, answer in missed.items()
             )
             >= _LEAST_SUPPORT
@@ -111,12 +111,20 @@ class _Search:
         times, given = Counter(values), sum(answer is not None for answer in self.answers)
         everywhere = Counter(rule for costs in readers for rule in costs)
         is_spelt = max(everywhere.values(), default=0) >= max(given - 1, _LEAST_SUPPORT)
-        return [
-            candidates.cues(page, self.path[-1] if self.path else "", value)
-            if value is not None and times[value] >= _LEAST_SUPPORT and not is_spelt and self._has_few_values
-            else {}
-            for page, value in zip(self.pages, values, strict=True)
-        ]
+
+        def cues_to(page: Page, value: Any) -> Costs:
+            if value is None or times[value] < _LEAST_SUPPORT or is_spelt:
+                return {}
+            if not (self._has_few_values or value == 0):
+                return {}
+            cues = candidates.cues(page, self.path[-1] if self.path else "", value)
+            if self._has_few_values:
+                return cues
+            # Among prices, 0 is written as "Free". Its cue is on no page with another price.
+            others = [other for other, its in zip(self.pages, values, strict=True) if its != 0]
+            return {rule: cost for rule, cost in cues.items() if not any(map(rule.is_begun_in, others))}
+
+        return list(map(cues_to, self.pages, values))
 
     def _one_value(self, answer: Any) -> Any:
         if EACH in self.path and answer and all(alike(one, answer[0]) for one in answer):
@@ -171,11 +179,29 @@ class _Search:
                 return 0
         return gain
 
+    def all_grown(self, rules: list[Rule]) -> list[Rule]:
+        while len(rules) < _MOST_RULES and (longer := self.grown(rules)):
+            rules = longer
+        used = {found[0] for page in self.pages if (found := first_found(rules, page))}
+        return [rule for index, rule in enumerate(rules) if index in used]
+
+    def best_rules(self) -> list[Rule]:
+        """Among few pages, some line is on all that say false by chance. A cue that names the field is likelier."""
+        rules = self.all_grown([])
+        named = [rule for rule in self.supporters if candidates.is_named_cue(rule, self.costs[rule])]
+        if not named or not FieldRules(self.path, rules).is_guessed:
+            return rules
+        other = self.all_grown([min(named, key=lambda rule: (-len(self.supporters[rule]), self.costs[rule]))])
+        fits = [self.fit(FieldRules(self.path, one)).right for one in (other, rules)]
+        return other if fits[0] >= fits[1] and len(other) <= len(rules) else rules
+
     def witnesses(self, rule: Rule) -> list[Rule]:
+        """Those of a constant are cues that only its pages have, which may be the true ones."""
         mine = [index for index in self.supporters[rule] if self.score(self.read(rule, index), index) == 1]
+        has_rivals = mine and not (rule.is_constant and len(mine) == len(self.pages))
         rivals = (one for one, by in self.supporters.items() if one.pick == rule.pick and set(by) >= set(mine))
         chosen = [rule]
-        for one in sorted(rivals, key=self.costs.__getitem__)[:_MOST_TRIALS] if mine and not rule.is_constant else ():
+        for one in sorted(rivals, key=self.costs.__getitem__)[:_MOST_TRIALS] if has_rivals else ():
             found = self.read(one, mine[0])
             is_new = found and one not in chosen and not one.is_constant
             if not is_new or (found and found.spans and any(found == self.read(other, mine[0]) for other in chosen)):
@@ -190,13 +216,10 @@ class _Search:
 
 def learn_field(path: Path, pages: list[Page], answers: list[Any], known: FieldRules | None = None) -> Fit:
     """`answers` has None where a page has no value. The `known` rules are kept unless others are better."""
-    search, rules = _Search(path, pages, answers), []
+    search = _Search(path, pages, answers)
     if known and not search.might_improve(known.rules):
         return search.fit(known)
     search.propose(known.rules if known else [])
-    while len(rules) < _MOST_RULES and (longer := search.grown(rules)):
-        rules = longer
-    used = {found[0] for page in pages if (found := first_found(rules, page))}
-    rules = [rule for index, rule in enumerate(rules) if index in used]
+    rules = search.best_rules()
     witnesses = [one for rule in rules for one in search.witnesses(rule) if one not in rules]
     return search.fit(FieldRules(path, rules, list(dict.fromkeys(witnesses))))

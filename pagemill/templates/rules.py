@@ -64,7 +64,11 @@ class Rule(NamedTuple):
 
     def is_begun_in(self, page: Page) -> bool:
         """Whether the page has the text that comes before the value."""
-        return bool(_literal(self.before, self.pick == "cue").search(page.text))
+        return self.place_in(page) >= 0
+
+    def place_in(self, page: Page) -> int:
+        found = _literal(self.before, self.pick == "cue").search(page.text)
+        return found.start() if found else -1
 
     def _value(self, words: str) -> Any:
         read = FORMS[self.form].read

@@ -12,16 +12,19 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from pagemill.tasks.schema.silence import may_be_silence
 from pagemill.templates.candidates import loosened
 from pagemill.templates.forms import FORMS, NUMBER, alike
 from pagemill.templates.learning import FieldRules
 from pagemill.templates.page import DIGITS, SHORT_LINE, Page, masked, opening
-from pagemill.templates.rules import Found
+from pagemill.templates.rules import Found, Rule
 
 _MOST_LOOKS = 150  # in one family, past which it is free text for good
 _MOST_RARE_LOOKS = 3
 _MOST_SPANS = 60
 _AMOUNT = re.compile(rf"[$€£¥₹%] ?{DIGITS}|{DIGITS} ?(?:[$€£¥₹%]|[A-Z]{{3}}\b)")
+_HEADING = re.compile(r"\n(#{1,6}) ")
+_WITHHELD = re.compile(r"confidential|anonymous|(?:un|not )disclosed|various|tb[acd]|(?:up)?on request", re.I)
 _WORD = re.compile(r"[^\W\d_]+")
 _WORDS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
 
@@ -38,10 +41,12 @@ class Kind(StrEnum):
     LABEL = "a new label or amount"
     LINE = "a new line"
     LABELLED = "new text after a label"
+    CUE = "a cue in a new place"
+    PLACEHOLDER = "a value such as “Confidential”, which may stand for none"
 
 
 FAINT = (Kind.VALUE, Kind.LINE, Kind.LABELLED)
-_ALWAYS_STEADY = (Kind.RULE, Kind.ABSENCE, Kind.RIVAL, Kind.SIZE)
+_ALWAYS_STEADY = (Kind.RULE, Kind.ABSENCE, Kind.RIVAL, Kind.SIZE, Kind.CUE, Kind.PLACEHOLDER)
 
 
 class Trait(NamedTuple):
@@ -85,16 +90,29 @@ def variant(rules: FieldRules, first: tuple[int, Found] | None, page: Page) -> s
 
 def absence_trait(rules: FieldRules, page: Page) -> Trait:
     """A page that names the field, or has a rule's label, may hold the value in a way that no rule knows."""
-    words = [word for word in _WORD.findall(rules.path[-1].lower() if rules.path else "") if len(word) > 2]
+    words = _words_of_name(rules)
     named = sorted({label for _, label, _ in page.outline if any(word in label.lower() for word in words)})
     begun = [rule.before for rule in rules.rules if rule.is_begun_in(page)]
     return Trait(Kind.ABSENCE, rules.name, "\n".join([*named, *begun]))
+
+
+def _words_of_name(rules: FieldRules) -> list[str]:
+    return [word for word in _WORD.findall(rules.path[-1].lower() if rules.path else "") if len(word) > 2]
+
+
+def _cue_look(rules: FieldRules, rule: Rule, page: Page) -> str:
+    """A cue under a lower heading may be another item's. A usual "false" is in doubt on a page that names the field."""
+    is_named = all(re.search(rf"\b{word}\b", page.text, re.I) for word in _words_of_name(rules))
+    headings = _HEADING.findall(page.text, 0, rule.place_in(page) + 1)
+    return f"{''.join(headings[-1:])} {is_named}"
 
 
 def field_traits(rules: FieldRules, number: int, found: Found, page: Page) -> Iterator[Trait]:
     """`number` is that of the rule that matched."""
     rule, name = rules.rules[number], f"{rules.name}\n{number}"
     yield Trait(Kind.RULE, rules.name, repr(tuple(rule)))
+    if rule.pick == "cue":
+        yield Trait(Kind.CUE, name, _cue_look(rules, rule, page))
     for index, other in enumerate((*rules.rules, *rules.witnesses)):
         if other is not rule and not other.is_constant:
             rival = other.read(page)
@@ -115,6 +133,8 @@ def _value_traits(name: str, words: str, is_number: bool) -> Iterator[Trait]:
         size = re.sub(r"^(\D?)(\d+)", lambda digits: digits[1] + "9" * ((len(digits[2]) + 1) // 2), words)
         yield Trait(Kind.SIZE, name, re.sub(r"\d", "9", size))
         return
+    if len(words) < SHORT_LINE and (_WITHHELD.fullmatch(words) or may_be_silence(words)):
+        yield Trait(Kind.PLACEHOLDER, name, words.lower())
     yield Trait(Kind.SIZE, name, f"{(len(words).bit_length() + 1) // 2} {bool(_WORD.search(words))}")
     yield Trait(Kind.VALUE, f"{name} form", _WORDS.sub("a", masked(words))[:SHORT_LINE])
     yield from (Trait(Kind.VALUE, f"{name} marks", mark) for mark in set(re.findall(r"[^\w\s.'’-]", words)))

@@ -103,3 +103,33 @@ def test_a_run_waits_for_another_runs_lesson_unless_that_one_has_died():
     assert (second.step(layout, {}), second.is_done) == ([], False)
     layout.claims = {key: replace(claim, pid=os.getpid() + 2**22) for key, claim in layout.claims.items()}
     assert len(second.step(layout, {})) == 5
+
+
+def generated(page, seed, pages=150):
+    """`page` gives a text and its record. Gives the pages served wrongly, and whether at most half were asked."""
+    pick = random.Random(seed)
+    texts, records = zip(*(page(pick, number) for number in range(pages)), strict=True)
+    done = Crawl([*texts], [*records]).run()
+    return done.wrong(records), len(done.asked) <= pages / 2
+
+
+def a_rare_remote_job(pick, number):
+    is_remote, city = number in (61, 97), f"{pick.choice('BCDFGHKLMN')}{pick.choice('aeiou')}rton"
+    text = f"# Job {number}\n\nLocation: {'Remote' if is_remote else city}\n\nReference: Z{number}"
+    return text, {"title": f"Job {number}", "city": None if is_remote else city, "remote": is_remote}
+
+
+def a_withheld_name(pick, number):
+    company = None if number % 17 == 16 else f"{pick.choice('BCDFGHKLMN')}{pick.choice('aeiou')}rlington"
+    return f"# Job {number}\n\nCompany: {company or 'Confidential'}\n\nApply now", {"company": company}
+
+
+def a_badge_of_a_related_item(pick, number):
+    is_free, badge = pick.random() < 0.35, "Free delivery\n\n"
+    others = f"## You may also like\n\n### Lamp {number + 1}\n\n{badge * (number % 13 == 12)}"
+    return f"# Jug {number}\n\nPrice: $9\n\n{badge * is_free}{others}More", {"free_delivery": is_free}
+
+
+@pytest.mark.parametrize("page", [a_rare_remote_job, a_withheld_name, a_badge_of_a_related_item])
+def test_a_value_that_the_page_does_not_spell_is_right_and_cheap(page):
+    assert [generated(page, seed) for seed in range(6)] == [([], True)] * 6

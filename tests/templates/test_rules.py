@@ -16,6 +16,8 @@ from pagemill.templates.wording import rule_in_words
         ("| Cost | ${} |", {"1,299.00": 129900, "7.50": 750}, "0.99", 99),
         ("Seen {}.", {"13/02/2024": "2024-02-13", "30/11/2023": "2023-11-30"}, "01/02/2025", "2025-02-01"),
         ("Seen {}.", {"02/13/2024": "2024-02-13", "11/30/2023": "2023-11-30"}, "01/02/2025", "2025-01-02"),
+        ("Pay: £{}k", {"45": 45000, "52.5": 52500}, "61", 61000),
+        ("Doors: {}", {"7:30 PM": "19:30", "11am": "11:00"}, "12.15 a.m.", "00:15"),
         ("Out {}", {"June 2010": "2010-06", "May 1999": "1999-05"}, "March 2001", "2001-03"),
         ("ISBN {}", {"978-0-316": "9780316", "979-1-555": "9791555"}, "978-3-16", "978316"),
         ("Tags: {}", {"oak, ash": ["oak", "ash"], "elm": ["elm"]}, "fir, yew, box", ["fir", "yew", "box"]),
@@ -54,3 +56,25 @@ def test_any_record_is_the_same_after_it_is_taken_apart():
         again = assembled({path: Found(value) for path, value in fields_of(record).items()}, blanks_in([record]))
         assert again == record
     assert differing({"a": 1, "b": None}, {"a": True}) == [("a",)]
+
+
+def read_by(rules, text):
+    found = first_found(rules, Page(text))
+    return found and found[1].value
+
+
+def test_free_is_a_price_of_0_and_other_words_are_none():
+    taught = {"Free": 0, "£5.50": 5.5, "£7.00": 7, "£12.00": 12, "£9.50": 9.5}
+    pages = [Page(f"# Gig\nTickets: {words}") for words in ["Free", *taught]]
+    rules = learn_field(("price",), pages, [0, *taught.values()]).rules.rules
+    assert [read_by(rules, f"# Gig\nTickets: {words}") for words in ("Free", "£3.00", "Sold out")] == [0, 3, None]
+
+
+@pytest.mark.parametrize("name", ["vegan", "suits_all"])
+def test_a_line_that_fits_by_chance_loses_to_a_named_cue_or_has_it_as_a_witness(name):
+    texts = ["Vegan\noats", "Vegan\ntofu", "rice\noats", "rice\nmilk", "rice\ntofu"]
+    learned = learn_field((name,), [*map(Page, texts)], [True, True, False, False, False]).rules
+    if name == "vegan":
+        assert [read_by(learned.rules, text) for text in ("Vegan\nrice", "milk")] == [True, False]
+    else:
+        assert any("Vegan" in rule.before for rule in (*learned.rules, *learned.witnesses))
