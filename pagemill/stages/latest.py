@@ -3,18 +3,28 @@
 from pagemill.convert.html.address import HOME_PAGE
 from pagemill.store.sql import identifier, literal
 
+_BREAK = "\n"
+# Each corrected field between a break and a dot. It is worked out once, or a wide schema would be slow to bind.
+_NAMES = f"replace('{_BREAK}' || array_to_string(_corrected, '.{_BREAK}') || '.', '[', '.')"
+
 
 def latest_sql(schema: str, columns: list[str]) -> str:
-    """The records of each address's newest valid capture, beside what became of its newest capture of all."""
+    """The records of each address's newest valid capture, beside what became of its newest capture of all.
+
+    Each of `columns` has its newest correction, on whichever capture of the same text that was made.
+    """
     # Some shops name their home page on every page, so files that name one are not taken for visits to it.
     url = f"""if(c."offset" IS NULL AND regexp_full_match(c.url, '{HOME_PAGE}'), NULL, c.url)"""
-    newest_cells, cells = [], []  # Each column has its newest correction, whichever capture that was made on.
-    for number, column in enumerate(columns):
-        cell = f"r.{identifier(column)}"
-        newest_cells.append(f"first({cell} ORDER BY a.rank) FILTER ({_corrects('r', column)}) AS cell{number}")
-        is_earlier = f"{_corrects('e', column)} AND NOT {_corrects('r', column)}"
-        cells.append(f"if({is_earlier}, e.cell{number}, {cell}) AS {identifier(column)}")
+    earlier_cells = [
+        "flatten(list(r._corrected)) AS _corrected",
+        "string_agg(r._corrected_names, '') AS _corrected_names",
+    ]
     both = "list_sort(list_distinct(list_concat(r._corrected, e._corrected)))"
+    cells = [f"if(e._corrected IS NULL, r._corrected, {both}) AS _corrected"]
+    for number, column in enumerate(columns):
+        name, own, earlier = identifier(column), _corrects("r", column), _corrects("e", column)
+        earlier_cells.append(f"first(r.{name} ORDER BY a.rank) FILTER ({own}) AS cell{number}")
+        cells.append(f"if({earlier} AND NOT {own}, e.cell{number}, r.{name}) AS {name}")
     return f"""
         WITH visits AS (
             SELECT coalesce({url}, c.source || coalesce('#' || c."offset", '')) AS address, c.id, c.fetched_at,
@@ -37,24 +47,24 @@ def latest_sql(schema: str, columns: list[str]) -> str:
             )
         ), best AS (
             FROM alike WHERE rank = 1
+        ), named AS NOT MATERIALIZED (
+            SELECT *, {_NAMES} AS _corrected_names FROM {schema}.records
         ), earlier AS (
-            SELECT a.address, r._page, r._index, flatten(list(r._corrected)) AS _corrected, {", ".join(newest_cells)}
-            FROM {schema}.records r JOIN alike a ON a.id = r._capture_id
+            SELECT a.address, r._page, r._index, {", ".join(earlier_cells)}
+            FROM named r JOIN alike a ON a.id = r._capture_id
             WHERE a.corrected AND a.rank > 1 AND r._corrected NOT NULL GROUP BY a.address, r._page, r._index
         ), newest AS (
             SELECT * FROM visits
             QUALIFY row_number() OVER (PARTITION BY address ORDER BY fetched_at DESC NULLS LAST, good DESC, id) = 1
         )
-        SELECT r.* REPLACE ({", ".join(cells)}, if(e._corrected IS NULL, r._corrected, {both}) AS _corrected),
+        SELECT r.* EXCLUDE (_corrected_names) REPLACE ({", ".join(cells)}),
                NOT newest.good AS _stale, newest.fetched_at AS _last_fetched_at, newest.status AS _last_status,
                newest.http_status AS _last_http_status, newest.error AS _last_error
-        FROM {schema}.records r JOIN best ON best.id = r._capture_id JOIN newest ON newest.address = best.address
+        FROM named r JOIN best ON best.id = r._capture_id JOIN newest ON newest.address = best.address
         LEFT JOIN earlier e ON e.address = best.address AND e._index = r._index AND e._page IS NOT DISTINCT FROM r._page
     """
 
 
 def _corrects(table: str, column: str) -> str:
     """Whether a row's `_corrected` names this column, or a part of it."""
-    names = f"chr(10) || array_to_string({table}._corrected, '.' || chr(10)) || '.'"
-    tests = (f"contains({names}, chr(10) || {literal(column + mark)})" for mark in ".[")
-    return f"coalesce({' OR '.join(tests)}, false)"
+    return f"coalesce(contains({table}._corrected_names, {literal(_BREAK + column.replace('[', '.') + '.')}), false)"

@@ -6,6 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from pagemill.project.model import Project
+from pagemill.quality.corrections.log import judged_partitions
 from pagemill.sources.settings import Wanted
 from pagemill.stages.base import Stage
 from pagemill.stages.latest import latest_sql
@@ -35,7 +36,8 @@ def _add_dataset(connection: duckdb.DuckDBPyConnection, project: Project, store:
             if store.keys(table, number):
                 connection.execute(f"CREATE VIEW {schema}.{table}_g{number} AS FROM {scan(store, table, number)}")
     if dataset.wanted is Wanted.PAGES and "records" in dataset.chain:
-        columns = [column.name for column in model_task_of(dataset).record_columns()]
+        correctable = model_task_of(dataset).record_columns() if judged_partitions(store) else ()
+        columns = [column.name for column in correctable]
         connection.execute(f"CREATE VIEW {schema}.latest AS {latest_sql(schema, columns)}")
 
 
