@@ -99,6 +99,7 @@ def _item(unit: Unit, capture: CaptureRow, task: ModelTask, record_of: Callable[
     return Item(
         **{name: getattr(row, name) for name in ("id", "source", "url", "page", "status", "error", "output")},
         question=capture.question,
+        input_truncated=bool(row.input_truncated),
         record=record_of(unit) if is_valid else None,
         evidence=list(unit.evidence),
         _excerpts=[excerpt_of(one, pages) for one in unit.evidence],

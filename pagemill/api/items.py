@@ -39,6 +39,7 @@ class Item(Generic[R]):
     status: Status
     error: str | None
     record: R | None
+    input_truncated: bool  # The page was too long, so the model did not see its end.
     evidence: list[EvidenceRow] = field(repr=False)
     output: str | None = field(repr=False)  # what the model said
     _excerpts: list[Excerpt | None] = field(repr=False, compare=False)  # one for each row of evidence

@@ -8,6 +8,8 @@ from pagemill.convert.page_text import Block
 _SOFT_HYPHEN = "\u00ad"
 _BROKEN_WORD = re.compile(r"([^\W\d_]{2,})[-\u2010]$")
 _WORD = re.compile(r"[^\W\d_]+")
+_ADDRESS = re.compile(r"\w@\w|://|\bwww\.")
+_CODE = re.compile(r"\(?(?:[A-Z][A-Z\d-]*|(?:19|20)\d\d(?:-\d\d)?)(?<!-)-\n\d[A-Z\d-]+[.,;)]?")
 _MOST_INTERRUPTIONS, _LONGEST_INTERRUPTION = 4, 400
 _COMPOUND = re.compile(r"(?=\b([^\W\d_]+-[^\W\d_]+))")
 
@@ -34,6 +36,8 @@ def _rejoined(above: str, below: str, known_compounds: set[str]) -> str | None:
     """The upper line, ready to take the rest of its last word; None if that word is whole."""
     if above.endswith(_SOFT_HYPHEN):
         return above
+    if above.endswith("-") and _is_in_a_code(above[-200:].rpartition(" ")[2], below.partition(" ")[0]):
+        return above
     head, tail = _BROKEN_WORD.search(above[-40:]), _WORD.match(below)
     if not (head and tail):
         return None
@@ -42,6 +46,12 @@ def _rejoined(above: str, below: str, known_compounds: set[str]) -> str | None:
     if tail[0][0].islower():
         return above[:-1]
     return above if head[1][-1].islower() else None
+
+
+def _is_in_a_code(head: str, tail: str) -> bool:
+    """The hyphen of an address, a date or a number such as INV-2024 is its own."""
+    is_address = head[-2:-1].isalnum() and tail[:1].isalnum() and _ADDRESS.search(head + tail)
+    return bool(is_address or _CODE.fullmatch(f"{head}\n{tail}"))
 
 
 def unbroken(blocks: list[Block]) -> list[Block]:

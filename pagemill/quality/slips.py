@@ -6,11 +6,13 @@ from typing import Any
 
 from pagemill.quality.cues import Wanted, edges, labelled, wanted_by
 from pagemill.quality.finder import Span
+from pagemill.tasks.numbers import has_a_minus
 from pagemill.tasks.values.dates import date_readings, dates_in, moment
 from pagemill.tasks.values.paths import without_indexes
 
 # What each adds to the log odds. Together they leave a value of which the model is very sure above a half.
 _NO_PLAIN_DATE, _RATE_FOR_AMOUNT, _PIECE, _PASSED_OVER_LABEL, _MOST = -2.0, -1.5, -1.0, -0.75, -2.5
+_LOST_SIGN = -2.0
 _YEAR = re.compile(r"(?<![\d-])(1[5-9]|20)\d\d(?!\d|-\d{3})")
 _SHORT_LINE = 60  # In a longer one, such as a sentence, every value is a piece.
 _LOOKED_AT = 20_000  # characters in which a label is looked for
@@ -24,6 +26,7 @@ def slips(field: str, value: Any, text: str, span: Span) -> float:
         odds += _PASSED_OVER_LABEL
     if not isinstance(value, str):
         odds += _RATE_FOR_AMOUNT * (wanted.is_money and text.startswith(("%", " %"), span[1]))
+        odds += _LOST_SIGN * (value > 0 and has_a_minus(text, *span))
     elif wanted.is_date:
         odds += _NO_PLAIN_DATE * (not _is_plain_date(value.strip()))
     elif not is_labelled and _in_a_short_line(text, span):

@@ -21,7 +21,10 @@ _CELL = re.compile(rf"(?P<before>[^\d.,]{{0,6}})(?P<digits>[.,]?\d[\d.,'’{_SPA
 _SCIENTIFIC = re.compile(r"[+-]?\d+(?:[.,]\d+)?[eE][+-]\d{1,3}")
 _SCALES = {"%": -2, "k": 3, "thousand": 3, "M": 6, "million": 6, "Mio": 6, "B": 9, "bn": 9, "billion": 9, "万": 4}
 _SCALE = re.compile(r"\s?(%|万|(?:[kKMB]|bn|Mio|thousand|million|billion)\b)")
-_CENTS_AFTER_SIGN = re.compile(r"[€$£](\d\d)(?![\d.,]?\d)")
+_CENTS_AFTER_SIGN = re.compile(r"[€$£^](\d\d)(?![\d.,]?\d)")
+_MINUS_BEFORE = re.compile(r"(?<![^\s|(*:=$€£¥])[-−–](?:[$€£¥]|[A-Z]{3} ?)?\Z")
+_MINUS_AFTER = re.compile(r"(?<=[.,]\d\d)(?: ?[$€£¥])?[-−–](?![^\s|*])(?! ?[$€£¥]?\d+[.,]\d\d(?![.\d]))")
+_DEBIT = re.compile(r" ?D[Rr]\b")
 _LONGEST = 60
 
 
@@ -59,7 +62,14 @@ def number_readings(cell: str) -> dict[str, Decimal]:
     return {mark: number.copy_negate() if negative else number for mark, number in readings.items()}
 
 
-def _is_negative(text: str, start: int, end: int) -> bool:
+def has_a_minus(text: str, start: int, end: int) -> bool:
+    """One that can be nothing else: it touches the number or its currency, and joins it to no other word."""
+    return bool(_MINUS_BEFORE.search(text, max(start - 6, 0), start) or _MINUS_AFTER.match(text, end))
+
+
+def _may_be_negative(text: str, start: int, end: int) -> bool:
+    if has_a_minus(text, start, end) or _DEBIT.match(text, end):
+        return True
     before = text[max(start - 5, 0) : start].rstrip(f"{_SPACES}$€£¥")
     if before.endswith("(") and text[end : end + 1] == ")":
         return True
@@ -86,7 +96,7 @@ def _token_numbers(text: str, start: int, end: int) -> Iterator[tuple[Decimal, i
                 yield number, start + part.start(), start + part.end()
     for number in readings:
         yield number, start, end
-        if _is_negative(text, start, end):
+        if _may_be_negative(text, start, end):
             yield number.copy_negate(), start, end
         if scale := _SCALE.match(text, end):
             yield number.scaleb(_SCALES.get(scale[1], 3)), start, scale.end()

@@ -85,6 +85,13 @@ def test_items_come_while_others_wait_and_leaving_the_loop_stops_the_work(sandbo
     assert sum("Page 00" in str(body) for body in asked) == 1
 
 
+def test_an_item_says_that_its_page_lost_its_end(sandbox, server):
+    for name, words in (("long", 3000), ("short", 3)):
+        (sandbox.root / f"crawl/{name}.md").write_text("Kettle " * words)
+    items = pagemill.extract(sandbox.root / "crawl", Product, max_input_tokens=500, **server)
+    assert [(item.status, item.input_truncated) for item in items] == [("valid", True), ("valid", False)]
+
+
 def test_a_revisit_has_the_text_of_its_original(sandbox):
     page = http(b"<h1>Kettle</h1><p>It boils water.</p>")
     visits = [record(page, "https://shop.example/a", "response", "WARC-Payload-Digest: sha1:A")]

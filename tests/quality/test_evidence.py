@@ -216,3 +216,12 @@ def test_a_common_slip_scores_lower_though_the_model_is_as_sure(field, page, rig
 def test_slips_alone_send_no_sure_value_to_review():
     [row] = unit_of(said({"date": "13:05"}, date=0.97), "13:05\n\nDate: 20/03/2018").evidence
     assert row.doubt is None and row.confidence < 0.8
+
+
+@pytest.mark.parametrize(
+    ("words", "is_lost"),
+    [("-45.00", True), ("−$45.00", True), ("45,00-", True), ("- 45.00", False), ("40-45", False), ("(45)", False)],
+)
+def test_an_amount_that_has_lost_its_minus_is_less_sure(words, is_lost):
+    [plain], [signed] = (unit_of(said({"x": 45}, x=0.8), f"Due: {one}").evidence for one in ("45.00", words))
+    assert (signed.confidence < plain.confidence - 0.2) == is_lost == bool(signed.doubt)

@@ -47,7 +47,7 @@ def _margins(docx: bytes, kind: str) -> list[str]:
             parts = [info for info in package.infolist() if re.fullmatch(rf"word/{kind}\d{{0,2}}\.xml", info.filename)]
             for part in sorted(parts, key=lambda info: info.filename):
                 if part.file_size <= _LARGEST_MARGIN_BYTES and part.compress_type <= zipfile.ZIP_DEFLATED:
-                    lines += _words(ElementTree.fromstring(package.read(part))).splitlines()
+                    lines += with_marks(_words(ElementTree.fromstring(package.read(part)))).splitlines()
     except (*ZIP_FAULTS, ElementTree.ParseError) as error:
         raise ItemError(f"the document's {kind} is broken ({error})") from None
     return list(dict.fromkeys(line for line in map(str.strip, lines) if line and not line.isdigit()))

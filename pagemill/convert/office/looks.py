@@ -16,8 +16,10 @@ Element = Any
 Run = tuple[Element, str | None]  # what holds its text, and its mark if it is raised or lowered
 
 # Noncharacters stand for the marks meanwhile, which anydoc would escape.
-_RAISED, _LOWERED, _STRUCK = "\ufdd1", "\ufdd2", "\ufdd3"
-_AS_MARKDOWN = str.maketrans({_RAISED: "^", _LOWERED: "_", _STRUCK: "~~"})
+_RAISED, _LOWERED, _STRUCK, _TAB = "\ufdd1", "\ufdd2", "\ufdd3", "\ufdd4"
+_AS_MARKDOWN = str.maketrans({_RAISED: "^", _LOWERED: "_", _STRUCK: "~~", _TAB: "\t"})
+# An indent would make a line code, and the backslash in 15\. März would be copied into a value.
+_NEEDLESS = re.compile(rf"^{_TAB}+|{_TAB}+$|(?<=\d)\\(?=[.*])", re.M)
 _MARKS: dict[str | None, str] = {"superscript": _RAISED, "subscript": _LOWERED}
 _NUMBER = re.compile(r"[-−–+]?\d")
 _RTF_SHIFT = re.compile(rb"\\(super|sub)(?![a-z])(?:\s{0,2}\\[a-z]{1,20}+-?\d{0,9}+){0,20}+\s{1,2}+(?=-?\d)")
@@ -37,7 +39,7 @@ def with_looks_written(data: bytes, format_: str) -> bytes:
 
 
 def with_marks(markdown: str) -> str:
-    return markdown.translate(_AS_MARKDOWN)
+    return _NEEDLESS.sub("", markdown).translate(_AS_MARKDOWN)
 
 
 def _rewritten(data: bytes, signs: bytes, rewrite: Callable[[Element], None]) -> bytes:
@@ -97,7 +99,11 @@ def _word_texts(run: Element) -> Iterator[Run]:
         if part.tag == text_tag:
             part.text = "" if is_hidden else as_drawn(part.text or "", font) or part.text
         elif not is_hidden and (sign := _word_sign(part)):
-            part.addprevious(part := run.makeelement(text_tag))
+            written = run.makeelement(text_tag)
+            part.addprevious(written)
+            if sign == _TAB:
+                run.remove(part)
+            part = written
             part.text = sign
         else:
             continue
@@ -105,6 +111,8 @@ def _word_texts(run: Element) -> Iterator[Run]:
 
 
 def _word_sign(part: Element) -> str | None:
+    if part.tag.endswith("}tab"):  # As a space it would make 2 and 349.00 one amount.
+        return _TAB
     if part.tag.endswith("}noBreakHyphen"):
         return "-"
     if part.tag.endswith("}sym") and re.fullmatch(
@@ -158,7 +166,7 @@ def _open_document(root: Element) -> None:
 
 
 _REWRITERS: dict[str, tuple[bytes, Callable[[Element], None]]] = {
-    "docx": (rb':(?:vertAlign|noBreakHyphen|sym|checkBox|vanish)\b|ascii="(?:Symbol|Wingdings)', _word),
+    "docx": (rb':(?:vertAlign|noBreakHyphen|sym|checkBox|vanish)\b|:tab ?/>|ascii="(?:Symbol|Wingdings)', _word),
     "xlsx": (rb"vertAlign |strike[ /]|;\[(?i:red)\]", _excel),
     "pptx": (rb' baseline="-?[1-9]', _powerpoint),
     **dict.fromkeys(["odt", "ods", "odp"], (rb"text-position=", _open_document)),

@@ -46,6 +46,8 @@ WORD = {
         "☑ Yes ☐",
     run(BOX.format('<w:default w:val="0"/><w:checked/>')) + END + run(" Smoker"): "☒ Smoker",
     run(BOX.format('<w:default w:val="1"/><w:checked w:val="0"/>')) + END + run(" Smoker"): "☐ Smoker",
+    run("Pay") + run("<w:tab/><w:tab/><w:t>2</w:t><w:tab/><w:t>349.00</w:t><w:tab/>"): "Pay\t\t2\t349.00",
+    run("15. März, 30*20*15 cm"): "15. März, 30*20*15 cm",
     run("12") + run("9", "<w:vanish/>") + run("3", '<w:vanish w:val="0"/>'): "123",
 }  # fmt: skip
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from pagemill.convert.pdf.patterns import is_figure
-from tests.support.typeset import markdown_of, pages_of, set_text, tables_of, width_of
+from tests.support.typeset import Style, markdown_of, pages_of, set_table, set_text, tables_of, width_of
 
 PROSE = [
     "Every boat that stays in the harbour overnight is entered in the book by the",
@@ -127,3 +127,10 @@ def test_a_statement_of_two_line_entries_keeps_its_columns_on_a_page_with_no_hea
     _, second = pages_of(page([header, *entries(range(11, 19))]), page([*entries(range(19, 27))]))
     [[head, *rows]] = tables_of(second)
     assert head == header and [row[3] for row in rows if row[3]] == ["20.50", "24.50"]
+
+
+def test_a_ruled_row_stays_one_where_its_date_wraps_into_figures():
+    rows = [["Ref", "Date", "Text", "Amount"]]
+    rows += [[f"A{day}", f"{day} March 2024", "Goods that take Three Lines up", f"${day}.00"] for day in (15, 16, 17)]
+    commands, _ = set_table(rows, [50, 45, 75, 70], {3}, Style(rules="grid", valign=0.5))
+    assert tables_of(pages_of(commands)[0]) == [rows]

@@ -150,3 +150,18 @@ def test_ordering_loses_and_repeats_nothing(places):
         for n, (x, y, length, turn) in enumerate(places)
     ]
     assert sorted(piece.text for piece in reading_order(pieces)) == sorted(piece.text for piece in pieces)
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["to anna.meier-", "schulz@ex.com today"], "to anna.meier-schulz@ex.com\ntoday"),
+        (["https://my-", "shop.example"], "https://my-shop.example"),
+        (["INV-", "2024-", "0042"], "INV-2024-0042"),
+        (["on 2024-", "03-15."], "on 2024-03-15."),
+        (["Rent 850,00-", "15 May"], "Rent 850,00-\n15 May"),
+        (["TOTAL-", "12.00"], "TOTAL-\n12.00"),
+    ],
+)
+def test_an_address_or_a_code_keeps_the_hyphen_that_ends_its_line(lines, text):
+    assert join_lines(lines, set()) == text

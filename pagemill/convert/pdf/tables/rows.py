@@ -34,6 +34,8 @@ def into_rows(bands: list[list[Row]], is_boxed: bool = False) -> list[list[Row]]
     leading = _telling_leading(lines, habits)
     is_unruled = len(bands) == 1 and not is_boxed
     several = [is_unruled or _is_several(band, habits, len(bands), len(band) / len(lines)) for band in bands]
+    if is_boxed:
+        several = [is_several and not _is_one_entry(band) for band, is_several in zip(bands, several, strict=True)]
     if 2 * sum(len(band) for band in itertools.compress(bands, several)) > len(lines) and habits.figures:
         several = [True] * len(bands)
     return [
@@ -75,6 +77,12 @@ def _is_several(band: list[Row], habits: _Habits, bands: int, share: float) -> b
     is_one_list = any(line.texts[0].endswith(":") for line in labelled)
     is_most = share > 0.6 and len(starts) > max(2, 0.7 * len(labelled)) and 2 * len(fresh) >= len(starts)
     return is_most and not (with_amounts or is_one_list)
+
+
+def _is_one_entry(band: list[Row]) -> bool:
+    """One label and one last figure, though the other cells wrap into pieces that look like figures, as a date's do."""
+    first, last = ([line.texts[at] for line in band if line.cells[at]] for at in (0, -1))
+    return len(first) == len(last) == 1 and is_figure(last[0])
 
 
 def _parted(lines: list[Row], habits: _Habits, leading: float | None) -> list[list[Row]]:
