@@ -1,5 +1,6 @@
 """What can be known of one file without reading it."""
 
+import logging
 import os
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pagemill.errors import ItemError
-from pagemill.sources.locations import is_remote, locate
+from pagemill.sources.locations import is_remote, is_web, locate, public_name
 from pagemill.sources.model import SourceFile
 from pagemill.sources.storage import GoneError, reaching
 from pagemill.sources.times import parse_time
@@ -25,7 +26,11 @@ def _seconds(value: Any) -> float:
 
 def remote_file(name: str, info: dict[str, Any]) -> SourceFile:
     modified_at = _seconds(next((info[key] for key in _TIME_KEYS if info.get(key)), 0))
-    version = str(info.get("ETag") or info.get("etag") or modified_at).strip('"')
+    mark = info.get("ETag") or info.get("etag") or modified_at
+    version = str(mark).strip('"')
+    if is_web(name) and not mark and info.get("size") is None:
+        unseen = "its server gives no ETag, date or length, so a change goes unseen; download it to follow its changes"
+        logging.getLogger("pagemill").warning("%s: %s.", public_name(name), unseen)
     return SourceFile(name, info.get("size") or info.get("Size") or 0, version, modified_at)
 
 

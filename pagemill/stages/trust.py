@@ -8,6 +8,7 @@ from pagemill.quality.calibration import MODEL, Calibration, save_calibration, s
 from pagemill.quality.corrections.log import judged_partitions
 from pagemill.quality.learning import Progress, learn, progress_of
 from pagemill.stages.corrections import catch_up
+from pagemill.stages.following import follow_moved_pages
 from pagemill.stages.labels import Labels
 from pagemill.stages.work import Work
 
@@ -28,6 +29,7 @@ def settle(work: Work, labels: Labels) -> Calibration:
     """Learns from the labels, and makes `evidence` and `review` again where that changes them."""
     if "evidence" not in work.tables:
         return Calibration()
+    follow_moved_pages(work.store)
     calibration = work.calibration = _learnt(work, labels)
     made = {key: footer.provenance.get("calibration") for key, footer in work.store.footers("review").items()}
     behind = {key for key in work.store.keys("records") if made.get(key) != calibration.stamp}

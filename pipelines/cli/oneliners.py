@@ -56,8 +56,8 @@ def extract(
 ) -> None:
     """Extract records from files, with no project.
 
-    It prints a line of JSON for each item, with `source`, `url`, `status`, `error` and `record`. It stops the model
-    when it ends, and exits with 1 if an item failed.
+    It prints a line of JSON for each item, with `source`, `url`, `status`, `error` and `record`, and
+    `input_truncated` where a page lost its end. It stops the model when it ends, and exits with 1 if an item failed.
     """
     from pagemill import api
     from pagemill.steps.classes import plain
@@ -66,6 +66,7 @@ def extract(
     keys: dict[str, Any] = {"instruction": instruction, "input": shown, "ocr": ocr} | _common(model, url, engine)
     for item in api.extract(files, _schema(schema, fields), **keys):
         line = {name: getattr(item, name) for name in ("id", "source", "url", "status", "error")}
+        line |= {"input_truncated": True} if item.input_truncated else {}
         print(printable_json(line | {"record": plain(item.record)}), flush=True)
         statuses.add(item.status)
     raise typer.Exit(0 if statuses - {Status.SKIPPED} == {Status.VALID} else 1)

@@ -1,5 +1,6 @@
 """Corrections reach the records, and stay there whatever else is redone."""
 
+import itertools
 import json
 import os
 
@@ -9,9 +10,12 @@ from pagemill.quality.corrections.applying import Lapse
 from pagemill.quality.corrections.fields import Refused
 from pagemill.quality.corrections.log import Kind, Undo, append, standing_verdicts
 from pagemill.quality.corrections.partition import corrected_items
+from pagemill.report.build import build_report
+from pagemill.stages.corrections import take_file
 from pagemill.stages.views import connect
 from pagemill.store.generations import prune
 from pagemill.tasks.registry import model_task_of
+from tests.support.sources import zipped
 
 
 def sent_back(invoices):
@@ -120,3 +124,31 @@ def test_latest_keeps_it_through_a_new_crawl_until_the_page_changes(invoices):
     invoices.judge("day-2", "total", 12.5)
     assert crawl(2, "The total is 12.00.") == [(12.5, 3)]
     assert crawl(3, "The total is 13.00.") == [(77, 4)]
+
+
+@pytest.mark.parametrize("name", ["pages.csv", "pages.zip"])
+def test_it_follows_its_page_when_the_file_gains_or_loses_others(invoices, name):
+    def run(numbers):
+        texts = {f"INV-{number}": f"Invoice INV-{number} comes to 12.00" for number in numbers}
+        table = "url,markdown\n" + "".join(f"https://a.example/{key},{text}\n" for key, text in texts.items())
+        members = zipped({f"{key}.md": text for key, text in texts.items()})
+        (file := invoices.root / "crawl" / name).write_bytes(table.encode() if name.endswith("csv") else members)
+        os.utime(file, (next(seconds),) * 2)
+        build_report(invoices.build().project, "pages")
+        return {row["number"]: row for row in invoices.rows("records")}
+
+    def correct(row, total):
+        (invoices.root / "fixes.csv").write_text(f"id,field,value\n{row['_id']},total,{total}")
+        take_file(invoices.build(), str(invoices.root / "fixes.csv"))
+
+    for file in invoices.root.glob("crawl/*"):
+        file.unlink()
+    invoices.said = {f"INV-{number}": {"number": f"INV-{number}", "total": 77} for number in range(1, 7)}
+    invoices.dataset["partition_size"], seconds = 2, itertools.count(1000)
+    rows = run([2, 3, 4, 5])
+    for number, total in ((3, 1), (3, 13), (4, 14), (5, 77)):
+        correct(rows[f"INV-{number}"], total)
+    for numbers in ([1, 2, 3, 4, 5], [3, 4, 5], [2, 3, 4, 5, 6]):
+        totals = {number: row["total"] for number, row in run(numbers).items() if row["_corrected"]}
+        assert totals == {"INV-3": 13, "INV-4": 14}
+        assert [row["reason"] for row in invoices.rows("review")] == ["not found in the page"] * (len(numbers) - 3)
