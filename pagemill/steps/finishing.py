@@ -136,7 +136,8 @@ class Finisher:
 def _restore(now: Any, left: Any, path: Path) -> None:
     """Puts back what a person left at `path`, wherever a step has moved it. An element that it dropped stays out."""
     places = {was: place for place, was in traced(left, now)}
-    if value_at(now, places[path]) == value_at(left, path) if path in places else value_at(left, path) is None:
+    kept = value_at(now, places[path]) if path in places else None
+    if kept == value_at(left, path):
         return
     depth = next((depth for depth in range(1, len(path)) if path[: depth + 1] not in places), len(path))
     found, holder = path[:depth], value_at(now, places[path[:depth]])
