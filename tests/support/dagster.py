@@ -19,11 +19,12 @@ def settle(sandbox):
 
 
 def evaluate(definitions, instance, name, cursor=None):
+    """A context makes its own instance Dagster's current one until it is closed, which must not wait for the GC."""
     if name.endswith("schedule"):
-        context = dg.build_schedule_context(instance, repository_def=definitions.get_repository_def())
-        return definitions.resolve_schedule_def(name).evaluate_tick(context)
-    context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions, cursor=cursor)
-    return definitions.resolve_sensor_def(name).evaluate_tick(context)
+        with dg.build_schedule_context(instance, repository_def=definitions.get_repository_def()) as context:
+            return definitions.resolve_schedule_def(name).evaluate_tick(context)
+    with dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions, cursor=cursor) as context:
+        return definitions.resolve_sensor_def(name).evaluate_tick(context)
 
 
 def tick(sandbox, instance, name="pages_new_captures"):
