@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from pagemill.convert.html import hints as hint
 from pagemill.convert.html.code import code_block
 from pagemill.convert.html.page import Attributes, Block, Kind, Nest, Page
-from pagemill.convert.html.table import Cell, Table, span
+from pagemill.convert.html.table import Cell, Table, span, whole_number
 from pagemill.convert.html.writer import Closing, Writer
 
 _MAX_NESTING = 12
@@ -54,7 +54,7 @@ class Builder(Writer):
     def _open_nest(self, node: LexborNode, tag: str, attributes: Attributes) -> Closing:
         marker = "> " if tag == "blockquote" else ": " if tag == "dd" else "- "
         if tag == "li" and self._numbers and (numbering := self._numbers[-1]):
-            number, step = _number(attributes.get("value"), numbering[0]), numbering[1]
+            number, step = whole_number(attributes.get("value"), numbering[0]), numbering[1]
             marker, self._numbers[-1] = f"{number}. ", (number + step, step)
         outer = self._nest
         if outer and outer.depth >= _MAX_NESTING:
@@ -117,15 +117,10 @@ class Builder(Writer):
         return self._open_cell(node, "th" if attributes["role"] in ("columnheader", "rowheader") else "td", spans)
 
 
-def _number(written: str | None, otherwise: int) -> int:
-    digits = (written or "").strip()
-    return int(digits) if digits.isdecimal() and len(digits) < 10 else otherwise
-
-
 def _numbering(node: LexborNode, attributes: Attributes) -> tuple[int, int]:
     if "reversed" not in attributes:
-        return _number(attributes.get("start"), 1), 1
-    return _number(attributes.get("start"), sum(child.tag == "li" for child in node.iter())), -1
+        return whole_number(attributes.get("start"), 1), 1
+    return whole_number(attributes.get("start"), sum(child.tag == "li" for child in node.iter())), -1
 
 
 Opener = Callable[[Any, LexborNode, str, Attributes], Closing]

@@ -4,6 +4,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
+from pagemill.convert.html.hints import CAPITAL
 from pagemill.convert.html.page import Attributes
 from pagemill.convert.html.text import has_money, squeeze, word_set
 
@@ -24,7 +25,6 @@ _NO_LABEL = re.compile(
 )
 _YES = word_set("check check2 checkmark tick yes done")
 _NO = word_set("times xmark cross close x no")
-_WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
 _PICTURE = re.compile(r"([\w-]{1,30})\.(?:svg|png|gif|webp)(?:\?|$)", re.I)
 _ICON_SETS = word_set("fa icon icons bi glyphicon lucide feather mdi ti ion dashicons pi ri octicon")
 
@@ -66,7 +66,7 @@ def icon_label(node: LexborNode, attributes: Attributes) -> str:
 
 def icon_sign(node: LexborNode, attributes: Attributes) -> str:
     """A tick or a cross that only its name tells, such as `fa-check`."""
-    tested = _WORD_START.sub("-", attributes.get("data-testid") or "")
+    tested = CAPITAL.sub("-", attributes.get("data-testid") or "")
     names = f"{attributes.get('class')} {attributes.get('data-icon')} {tested}"
     if is_drawn := node.tag == "svg":
         uses = (child.attributes for child in node.iter() if child.tag == "use")

@@ -125,7 +125,7 @@ _MODIFIERS = frozenset({"has", "with", "no", "without", "not", "tag", "category"
 _NAMES_REMEMBERED = 60_000  # those of a few hundred sites, as a crawl mixes them
 _WORD = re.compile("[a-z]+")
 _HASH = re.compile(r"(?<![^\W_])[^\W_]*?\d(?!x\d)[a-zA-Z][^\W_]*")  # but not `ad300x250`
-_CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
+CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
 # A name with none of these words hints at nothing.
 _TELLING = frozenset({*_WORD_HINTS, *(second for _, second in _PAIR_HINTS), *_WHOLE_NAMES, "none", "super", "through"})
 _STYLES = {
@@ -175,7 +175,7 @@ def name_hints(names: str) -> int:
 
 
 def _words(name: str) -> list[str]:
-    return _WORD.findall(name if name.islower() else _CAPITAL.sub(" ", name).lower())
+    return _WORD.findall(name if name.islower() else CAPITAL.sub(" ", name).lower())
 
 
 def _long_words(generated: re.Match[str]) -> str:

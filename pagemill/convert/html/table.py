@@ -40,9 +40,13 @@ class Table:
         return Block("table", text, plain, sum(b.size for b in blocks), sum(b.linked for b in blocks), nest)
 
 
-def span(value: str | None) -> int:
+def whole_number(value: str | None, otherwise: int) -> int:
     digits = (value or "").strip()
-    return max(1, int(digits)) if digits.isdecimal() and len(digits) < 10 else 1
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else otherwise
+
+
+def span(value: str | None) -> int:
+    return max(1, whole_number(value, 1))
 
 
 def _holds_data(rows: list[list[Cell]]) -> bool:

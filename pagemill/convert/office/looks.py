@@ -72,13 +72,18 @@ def _is_on(switch: Element | None) -> bool:
     return switch is not None and _value(switch) not in ("0", "false", "off")
 
 
+def _needs_mark(mark: str, text: str, last_text: str) -> bool:
+    """A lowered digit needs its mark only after another digit, and H2O has none."""
+    return bool(_NUMBER.match(text)) and (mark == _RAISED or last_text[-1:].isdigit())
+
+
 def _mark_shifts(runs: Iterable[Run]) -> None:
-    """Of one paragraph. A lowered digit needs its mark only after another digit, and H2O has none."""
+    """Of one paragraph."""
     last_text, last_mark = "", None
     for holder, mark in runs:
         if not (text := holder.text):
             continue
-        if mark and mark != last_mark and _NUMBER.match(text) and (mark == _RAISED or last_text[-1:].isdigit()):
+        if mark and mark != last_mark and _needs_mark(mark, text, last_text):
             holder.text = mark + text
         elif last_mark and not mark and text[0].isdigit() and last_text[-1].isdigit():
             holder.text = f" {text}"
@@ -161,7 +166,7 @@ def _open_document(root: Element) -> None:
         last_text = (span.getparent().text if before is None else before.tail or before.text) or ""
         goes_on = before is not None and not before.tail and marks.get(_value(before, "style-name"))
         mark = None if goes_on else marks.get(_value(span, "style-name"))
-        if mark and _NUMBER.match(span.text or "") and (mark == _RAISED or last_text[-1:].isdigit()):
+        if mark and _needs_mark(mark, span.text or "", last_text):
             span.text = mark + span.text
 
 
